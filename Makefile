@@ -1,0 +1,42 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+LESSONS := build/lessons
+
+.PHONY: demo test lint docs demo-model
+
+demo: $(VENV)/.base
+	$(BIN)/sorter demo
+
+test: lint
+	$(BIN)/pytest -n auto $(PYTEST_ARGS)
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+docs: $(VENV)/.base
+	$(BIN)/python -m sorter.config.reference > docs/config.md
+
+# Taught as a user would: pour each kind through, on two belts, then fit.
+demo-model: $(VENV)/.dev
+	rm -rf $(LESSONS)
+	set -e; seed=100; for scene in worn blue; do for label in good_state bad_state; do \
+		seed=$$((seed + 1)); film=$(LESSONS)/$$scene-$$label; \
+		$(BIN)/sorter simulate $$film --scene $$scene --only $$label --seed $$seed; \
+		$(BIN)/sorter capture --config $$film/sorter.yaml --label $$label --out $(LESSONS)/crops; \
+	done; done
+	$(BIN)/sorter-train fit $(LESSONS)/crops --arch pajuro --out models/pajuro-demo.tflite
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.base: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.dev: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[dev,train]'
+	touch $@ $(VENV)/.base

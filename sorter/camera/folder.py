@@ -1,0 +1,76 @@
+"""Frames from a folder of pictures, at the times in its `times.txt`."""
+
+import math
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from sorter.camera.frame import Frame, Image
+from sorter.errors import InputError, RunError
+from sorter.files import read_bytes
+
+PICTURE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+TIMES_FILE = "times.txt"
+MOST_TIMES_BYTES = 64 * 1024 * 1024
+
+
+class FrameFolder:
+    def __init__(self, path: Path, fps: float) -> None:
+        pictures = (file for file in path.iterdir() if file.suffix.lower() in PICTURE_SUFFIXES)
+        self._files = sorted((file for file in pictures if not file.name.startswith(".")), key=_natural_order)
+        if not self._files:
+            raise InputError(f"The folder {path} holds no frames ({', '.join(sorted(PICTURE_SUFFIXES))}).")
+        self.fps = fps
+        self.frame_count = len(self._files)
+        if (path / TIMES_FILE).exists():
+            self._times_s = _read_times(path / TIMES_FILE, self.frame_count)
+        else:
+            self._times_s = [index / fps for index in range(self.frame_count)]
+        first = _decoded(self._files[0])
+        if first is None:
+            raise InputError(f"The first frame, {self._files[0]}, is damaged or not a picture.")
+        self.size: tuple[int, int] = (first.shape[1], first.shape[0])
+
+    def frames(self) -> Iterator[Frame]:
+        for file, time_s in zip(self._files, self._times_s, strict=True):
+            pixels = _decoded(file)
+            if pixels is None:
+                raise RunError(f"The frame {file} is damaged or not a picture.")
+            if pixels.shape[1::-1] != self.size:
+                raise RunError(f"The frame {file} is not {self.size[0]}x{self.size[1]} like those before it.")
+            yield Frame(pixels, time_s - self._times_s[0])
+
+
+def _natural_order(file: Path) -> list[str | int]:
+    """Frame 2 comes before frame 10, however the numbers are padded."""
+    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", file.name))]
+
+
+def _decoded(file: Path) -> Image | None:
+    try:
+        return cv2.imdecode(np.fromfile(file, np.uint8), cv2.IMREAD_COLOR)
+    except (OSError, cv2.error):
+        return None
+
+
+def _read_times(path: Path, frame_count: int) -> list[float]:
+    times_s: list[float] = []
+    text = read_bytes(path, "list of times", MOST_TIMES_BYTES).decode("utf-8-sig", errors="replace")
+    for number, line in enumerate(text.splitlines(), 1):
+        if not line.strip():
+            continue
+        try:
+            time_s = float(line)
+        except ValueError:
+            time_s = math.nan
+        if not math.isfinite(time_s):
+            raise InputError(f"{path}, line {number}: {line[:40]!r} is not seconds, such as 1.25, in UTF-8 text.")
+        if times_s and time_s <= times_s[-1]:
+            raise InputError(f"{path}, line {number}: {line.strip()} is not later than the time before it.")
+        times_s.append(time_s)
+    if len(times_s) != frame_count:
+        raise InputError(f"{path} has {len(times_s)} times for {frame_count} frames. Give one for each frame.")
+    return times_s

@@ -1,0 +1,1 @@
+"""The machine's description: its schema, and loading it from YAML."""

@@ -1,0 +1,67 @@
+"""Rules that span several keys."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+from sorter.config.schema import REJECT, Config, LaneConfig
+from sorter.errors import suggestion
+
+KeyPath = tuple[str | int, ...]
+Problem = tuple[KeyPath, str]
+
+LEAST_BIN_SPACING_DEGREES = 5
+
+
+def contradictions(config: Config) -> Iterator[Problem]:
+    confidence = config.confidence
+    if confidence.accept_from is not None and confidence.accept_from < confidence.discard_below:
+        yield ("confidence", "accept_from"), f"is below discard_below ({confidence.discard_below}). Lower that too."
+    for index, lane in enumerate(config.lanes):
+        yield from _repeats(index, lane, config.lanes[:index])
+        yield from _servo_problems(index, lane)
+        for label, bin_name in config.routes.items():
+            if bin_name not in lane.servo.bins:
+                hint = suggestion(bin_name, lane.servo.bins)
+                yield ("routes", label), f"lane '{lane.name}' has no bin '{bin_name}'. {hint}"
+    if config.camera.size:
+        yield from frame_problems(config, config.camera.size)
+
+
+def frame_problems(config: Config, size: tuple[int, int]) -> Iterator[Problem]:
+    width, height = size
+    if config.camera.size not in (None, size):
+        yield ("camera", "size"), f"the source's frames are {width}x{height}. Correct the size, or leave it out."
+    for index, lane in enumerate(config.lanes):
+        right, bottom = lane.roi.x + lane.roi.width, lane.roi.y + lane.roi.height
+        if right > width or bottom > height:
+            yield (
+                ("lanes", index, "roi"),
+                f"the region of lane '{lane.name}' reaches ({right}, {bottom}), outside the {width}x{height} frame.",
+            )
+
+
+def label_problems(config: Config, labels: list[str]) -> Iterator[Problem]:
+    if not config.routes:
+        yield ("routes",), f"none is given, so everything would be rejected. The model knows: {', '.join(labels)}."
+    for label in config.routes:
+        if label not in labels:
+            yield ("routes", label), f"the model has no label '{label}'. {suggestion(label, labels)}"
+
+
+def _repeats(index: int, lane: LaneConfig, earlier: list[LaneConfig]) -> Iterator[Problem]:
+    for other in earlier:
+        if other.name == lane.name:
+            yield ("lanes", index, "name"), f"the lane name '{lane.name}' is repeated. Give each lane its own."
+        if other.servo.pin == lane.servo.pin:
+            yield ("lanes", index, "servo", "pin"), f"pin {lane.servo.pin} is already used by lane '{other.name}'."
+
+
+def _servo_problems(index: int, lane: LaneConfig) -> Iterator[Problem]:
+    where, servo = ("lanes", index, "servo"), lane.servo
+    if REJECT not in servo.bins:
+        yield (*where, "bins"), f"there is no '{REJECT}' bin, where the flap rests and doubtful items go."
+    for one, other in combinations(servo.bins, 2):
+        if abs(servo.bins[one] - servo.bins[other]) < LEAST_BIN_SPACING_DEGREES:
+            yield (*where, "bins"), f"'{one}' and '{other}' are under {LEAST_BIN_SPACING_DEGREES} degrees apart."
+    if servo.pulse_us[0] >= servo.pulse_us[1]:
+        yield (*where, "pulse_us"), "give the shorter pulse first. To reverse a servo, negate its bins' angles."

@@ -1,0 +1,91 @@
+"""Every config key, with its bounds and meaning. The reference in the docs is generated from this."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo
+
+from sorter.files import normal_name
+
+REJECT = "reject"
+MOST_LANES = 64
+
+
+def _beside_config(path: Path, info: ValidationInfo) -> Path:
+    return (info.context or {}).get("folder", Path()) / path.expanduser()
+
+
+Name = Annotated[str, Field(min_length=1, max_length=100), AfterValidator(normal_name)]
+FilePath = Annotated[Path, AfterValidator(_beside_config)]
+Pixels = Annotated[int, Field(ge=16, le=8192)]
+Degrees = Annotated[float, Field(ge=-90, le=90)]
+PulseWidth = Annotated[float, Field(ge=300, le=3000)]
+Direction = Literal["right", "left", "up", "down"]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class CameraConfig(Section):
+    source: FilePath | None = Field(None, description="A video file or a folder of frames. `--source` overrides it.")
+    size: tuple[Pixels, Pixels] | None = Field(
+        None, description="Width and height in pixels. Optional for a recording; if it differs, that is an error."
+    )
+    fps: float = Field(30, ge=1, le=1000, description="Frames a second, for a folder of frames with no `times.txt`.")
+    mm_per_pixel: float = Field(ge=0.005, le=20, description="The length of belt that one pixel covers.")
+    latency_s: float = Field(0, ge=0, le=1, description="A frame shows the belt this long before its timestamp.")
+
+
+class ConfidenceConfig(Section):
+    discard_below: float = Field(0.35, ge=0, le=1, description="Under this confidence an item is `unknown`.")
+    accept_from: float | None = Field(
+        None,
+        gt=0,
+        le=1,
+        description="Under this confidence an item is `unsure`. Left out, it is the model's own, or else 0.99.",
+    )
+
+
+class Roi(Section):
+    x: int = Field(ge=0, description="Left edge, in pixels.")
+    y: int = Field(ge=0, description="Top edge, in pixels.")
+    width: Pixels = Field(description="In pixels.")
+    height: Pixels = Field(description="In pixels.")
+
+
+class ServoConfig(Section):
+    pin: int = Field(ge=0, le=27, description="BCM number of the signal pin.")
+    bins: dict[Name, Degrees] = Field(
+        min_length=2, max_length=16, description="Bin name to flap angle, -90 to 90 degrees. `reject` is required."
+    )
+    pulse_us: tuple[PulseWidth, PulseWidth] = Field((500, 2500), description="Pulse widths at -90 and 90 degrees.")
+    seconds_per_60_degrees: float = Field(0.1, gt=0, le=2, description="Speed under load. The default is an SG90's.")
+
+
+class LaneConfig(Section):
+    name: Name = Field(description="Appears in records and logs.")
+    roi: Roi = Field(description="The part of the picture that shows this belt, at least twice as long as an item.")
+    direction: Direction = Field(description="Which way items move in the picture.")
+    gate_distance_mm: float = Field(
+        ge=0, le=10_000, description="Along the belt, from the region's downstream edge to the gate (the belt's end)."
+    )
+    fall_s: float = Field(0, ge=0, le=5, description="From the gate to the flap, whatever the belt does meanwhile.")
+    flap_length_mm: float = Field(
+        0, ge=0, le=1000, description="An item needs the flap for this much more belt travel than its own length."
+    )
+    timing_margin_s: float = Field(
+        0.015, ge=0, le=1, description="The flap is in place this long before an item, and this long after."
+    )
+    smallest_item_mm: float = Field(
+        5, ge=0.5, le=500, description="Anything narrower than about half of this is dust or a scratch, not an item."
+    )
+    servo: ServoConfig = Field(description="The servo that turns this lane's flap.")
+
+
+class Config(Section):
+    camera: CameraConfig = Field(description="Where frames come from.")
+    model: FilePath | None = Field(None, description="The `.tflite` model. `--model` overrides it.")
+    confidence: ConfidenceConfig = Field(ConfidenceConfig.model_validate({}), description="The two-level gate.")
+    routes: dict[Name, Name] = Field({}, description="Label to bin. Any other label goes to `reject`.")
+    lanes: list[LaneConfig] = Field(min_length=1, max_length=MOST_LANES, description="One entry for each belt.")

@@ -1,0 +1,60 @@
+"""Reading and writing users' files without losing any."""
+
+import os
+import unicodedata
+from collections.abc import Iterable
+from pathlib import Path
+
+from sorter.errors import InputError
+
+
+def normal_name(text: str) -> str:
+    """One spelling for accents, which macOS stores in folder names as two characters."""
+    return unicodedata.normalize("NFC", text.strip())
+
+
+def read_bytes(path: Path, what: str, most_bytes: int) -> bytes:
+    try:
+        with path.open("rb") as file:
+            # Asking for the limit itself would allocate it.
+            size = os.fstat(file.fileno()).st_size
+            content = file.read(min(size or most_bytes, most_bytes) + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read the {what} {path}: {error.strerror}.") from error
+    if len(content) > most_bytes:
+        raise InputError(f"The {what} {path} is larger than the limit of {most_bytes // 1024:,} KiB.")
+    return content
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """Replace a file so that a power cut leaves the old content or the new, never a part."""
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        with partial.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
+    """Refuse, before anything is opened, outputs that cannot be written or that would overwrite something in use."""
+    taken = [path for path in inputs if path]
+    for path in filter(None, outputs):
+        if path.is_dir():
+            raise InputError(f"Cannot write {path}: it is a folder. Give a file name.")
+        if not path.parent.is_dir():
+            raise InputError(f"Cannot write {path}: there is no folder {path.parent}.")
+        if not os.access(path if path.exists() else path.parent, os.W_OK):
+            raise InputError(f"Cannot write {path}: permission denied.")
+        if path.is_char_device():
+            continue
+        if any(_same_file(path, other) for other in taken):
+            raise InputError(f"Cannot write {path}: this command also uses that file. Choose another name.")
+        taken.append(path)
+
+
+def _same_file(one: Path, other: Path) -> bool:
+    return one.samefile(other) if one.exists() and other.exists() else one.resolve() == other.resolve()

@@ -1,0 +1,10 @@
+"""Files that come with the package."""
+
+from pathlib import Path
+
+_PACKAGE = Path(__file__).parent
+# A wheel carries them inside the package; a checkout has them beside it.
+ROOT = _PACKAGE / "_shipped" if (_PACKAGE / "_shipped").is_dir() else _PACKAGE.parent
+
+DEMO_MODEL = ROOT / "models" / "pajuro-demo.tflite"
+PAPER_CONFIG = ROOT / "config" / "sorter.yaml"
