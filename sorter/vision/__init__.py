@@ -1,0 +1,1 @@
+"""From frames to sightings: finding, following and measuring items. No I/O, no clock."""

@@ -1,0 +1,96 @@
+"""What the empty lane looks like, and what stands out from it."""
+
+import cv2
+import numpy as np
+
+from sorter.camera.frame import Image
+from sorter.vision.bare_belt import belt_pattern, row_colours
+from sorter.vision.colour import STEPS_PER_LOG_UNIT
+
+# Shadows and stains darken a belt by up to a third; little but an item brightens or tints it.
+DARKER = 0.33 * STEPS_PER_LOG_UNIT
+BRIGHTER = 0.23 * STEPS_PER_LOG_UNIT
+TINTED = 0.12 * STEPS_PER_LOG_UNIT
+TOLERANCE_PER_MEAN_NOISE = 5
+PATTERN_ALLOWANCE = 1.15
+LEARNING_RATE = 0.2
+NOISE_LEARNING_RATE = 0.4
+NOISE_EVERY = 8  # adaptations
+LEAST_BARE_SHARE = 0.15
+FAINTEST = 16  # the contrast of something that only just stands out
+
+_TWO_BY_TWO = np.ones((2, 2), np.uint8)
+_SURROUNDINGS = np.ones((5, 5), np.uint8)
+
+CellBox = tuple[slice, slice]
+
+
+class Background:
+    """All pictures here are in `shade_and_tint`. It may be made from a lane that has items on it."""
+
+    def __init__(self, cells: Image) -> None:
+        self._noise: Image = np.zeros(cells.shape, np.float32)
+        self._zeros = np.zeros_like(cells)
+        self._adaptations = 0
+        rows = np.broadcast_to(row_colours(cells), cells.shape)
+        self._mean = rows.copy()
+        self.measure_pattern(cells)
+        items = cv2.morphologyEx(self.load(cells), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
+        self._mean = cv2.blur(np.where(cv2.dilate(items, _SURROUNDINGS)[..., None], rows, cells), (5, 1))
+        self._recentre()
+
+    def load(self, cells: Image) -> Image:
+        """A mask of the cells that are not belt, less what is one cell thick: noise, scratches and the seam."""
+        belt = cv2.inRange(cv2.absdiff(cells, self._centre), self._zeros, self._tolerance)
+        belt = cv2.erode(cv2.dilate(belt, _TWO_BY_TWO, anchor=(0, 0)), _TWO_BY_TWO, anchor=(1, 1))
+        return cv2.bitwise_not(belt)
+
+    def contrast(self, patch: Image, box: CellBox) -> Image:
+        """How far each pixel of a finer picture of these cells is from the belt. Up to FAINTEST is belt."""
+        size = patch.shape[1::-1]
+        difference = cv2.absdiff(patch, cv2.resize(self._centre[box], size, interpolation=cv2.INTER_NEAREST))
+        tolerance = cv2.resize(self._tolerance[box], size, interpolation=cv2.INTER_NEAREST)
+        shade, red, green = cv2.split(cv2.divide(difference, tolerance, scale=FAINTEST))
+        return cv2.max(shade, cv2.max(red, green))
+
+    def adapt(self, cells: Image, load: Image) -> None:
+        """Follow the light everywhere, and learn the belt where it is clear of the load and its shadows."""
+        bare = cv2.bitwise_not(cv2.dilate(load, _SURROUNDINGS))
+        if cv2.countNonZero(bare) < LEAST_BARE_SHARE * bare.size:
+            return
+        error = cv2.subtract(cells, self._mean, dtype=cv2.CV_32F)
+        cv2.add(self._mean, cv2.mean(error, bare), self._mean)
+        cv2.accumulateWeighted(cells, self._mean, LEARNING_RATE, bare)
+        self._adaptations += 1
+        # Noise changes slowly: measure it at first, then now and again.
+        if self._adaptations < NOISE_EVERY or self._adaptations % NOISE_EVERY == 0:
+            error = cv2.absdiff(cells, cv2.convertScaleAbs(self._mean))
+            cv2.accumulateWeighted(error, self._noise, NOISE_LEARNING_RATE, bare)
+            self._set_tolerance()
+        self._recentre()
+
+    def match_light(self, cells: Image) -> None:
+        """Take up a jump in exposure or white balance, which moves most cells alike."""
+        self._mean += np.median((cells[::3, ::3] - self._mean[::3, ::3]).reshape(-1, 3), axis=0)
+        self._recentre()
+
+    def absorb(self, cells: Image, box: CellBox) -> None:
+        """Accept what is in this box as scenery."""
+        self._mean[box] = cells[box]
+        self._recentre()
+
+    def measure_pattern(self, cells: Image) -> None:
+        self.pattern = belt_pattern(cells[..., 0])
+        self._set_tolerance()
+        self._recentre()
+
+    def _set_tolerance(self) -> None:
+        darker, brighter = (max(least, PATTERN_ALLOWANCE * self.pattern.depth) for least in (DARKER, BRIGHTER))
+        # Centring the uneven band of shades lets one absolute difference test it.
+        self._shade_offset = (brighter - darker) / 2
+        row_noise = cv2.reduce(self._noise, 1, cv2.REDUCE_AVG)
+        by_row = np.maximum(TOLERANCE_PER_MEAN_NOISE * row_noise, ((darker + brighter) / 2, TINTED, TINTED))
+        self._tolerance = cv2.repeat(cv2.convertScaleAbs(by_row), 1, self._zeros.shape[1])
+
+    def _recentre(self) -> None:
+        self._centre = cv2.add(self._mean, (self._shade_offset, 0, 0, 0), dtype=cv2.CV_8U)

@@ -1,0 +1,57 @@
+"""Tell the belt from its load in a single picture, by what belts have in common: they look alike along their length."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from sorter.camera.frame import Image
+
+BARE_SHARE = 0.2  # of each row, however dense the feed
+LEAST_REPEATS = 4
+CLEAR_RIPPLE = 20
+LEAST_REGULARITY = 0.7
+LEAST_PATTERN_SPAN = 0.6  # of the lane's width; a file of evenly fed items is regular too, but narrower
+
+
+class Pattern(NamedTuple):
+    """The belt's own ribs or holes. Both numbers are 0 if it has none."""
+
+    depth: float = 0.0  # how far they range in shade
+    pitch_cells: float = 0.0
+
+
+def row_colours(cells: Image) -> Image:
+    """The belt's colour in each row of cells.
+
+    Items keep off the lane's sides, so this works inwards from them and takes in each row the cells most like the last.
+    """
+    rows, columns = cells.shape[:2]
+    values = cells.astype(np.float32)
+    colours = np.empty((rows, 1, 3), np.float32)
+    for inwards in (range(rows // 2), range(rows - 1, rows // 2 - 1, -1)):
+        colour = np.median(values[inwards[0]], axis=0)
+        for row in inwards:
+            nearest = np.argsort(np.abs(values[row] - colour).sum(axis=1), kind="stable")
+            colour = colours[row] = values[row, nearest[: max(int(BARE_SHARE * columns), 1)]].mean(axis=0)
+    return colours
+
+
+def belt_pattern(shade: Image) -> Pattern:
+    rows, columns = shade.shape
+    longest = columns // LEAST_REPEATS
+    if longest < 3:
+        return Pattern()
+    # Less the slope of the light, and clipped so that every rib or hole weighs the same.
+    shade = shade.astype(np.float32)
+    ripple = np.clip(shade - cv2.blur(shade, (longest | 1, 1)), -CLEAR_RIPPLE, CLEAR_RIPPLE)
+    likeness = np.fft.irfft(np.abs(np.fft.rfft(ripple, 2 * columns)) ** 2)[:, : longest + 1]
+    likeness /= np.arange(columns, columns - longest - 1, -1)
+    likeness /= likeness[:, :1] + 1e-6
+    # A smooth slope of light is also like itself at small shifts, but it never turns unlike in between.
+    after_dip = np.minimum.accumulate(likeness, axis=1) < -0.1
+    regular = np.flatnonzero((likeness * after_dip).max(axis=1) > LEAST_REGULARITY)
+    if len(regular) < max(rows / 12, 2) or regular[-1] - regular[0] < LEAST_PATTERN_SPAN * rows:
+        return Pattern()
+    pitch_cells = np.median((likeness * after_dip)[regular].argmax(axis=1))
+    return Pattern(float(np.ptp(shade[regular], axis=1).max()), float(pitch_cells))

@@ -1,0 +1,17 @@
+"""Colour as the finder sees it: logarithmic, so that a change of light or a shadow moves one channel by one amount."""
+
+import cv2
+import numpy as np
+
+from sorter.camera.frame import Image
+
+STEPS_PER_LOG_UNIT = 110
+# Added before the logarithm, which would otherwise magnify the noise of dark pixels.
+_PEDESTAL = 30
+_LOGARITHM = np.round(STEPS_PER_LOG_UNIT * np.log1p(np.arange(256) / _PEDESTAL)).astype(np.uint8)
+_OPPONENTS = np.array([[0.25, 0.5, 0.25, 0], [-1, 0, 1, 128], [-0.5, 1, -0.5, 128]], np.float32)
+
+
+def shade_and_tint(bgr: Image) -> Image:
+    """Three channels: shade, red against blue, and green against both."""
+    return cv2.transform(cv2.LUT(bgr, _LOGARITHM), _OPPONENTS)

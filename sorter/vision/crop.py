@@ -1,0 +1,42 @@
+"""The one way from an item to a network's input, shared by capturing, training and sorting."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from sorter.camera.frame import Image
+
+# Replaces belt and neighbours, so that a network cannot learn a label from either.
+BACKDROP = 128
+
+
+@dataclass(frozen=True, slots=True)
+class Cutout:
+    bgr: Image  # the item with a margin, at the camera's resolution
+    mask: Image | None = None  # non-zero on the item; a photograph has none
+    mm_per_pixel: float | None = None
+
+
+def network_input(cutout: Cutout, size: tuple[int, int], window_mm: float | None) -> Image:
+    """An RGB picture of `size` (width, height) with the item in its middle.
+
+    With a scale and a window the picture is `window_mm` wide, so that size is a cue. Otherwise the item fills it.
+    """
+    bgr = cutout.bgr
+    if cutout.mask is not None:
+        x, y, width, height = cv2.boundingRect(cutout.mask)
+        box = np.s_[y : y + height, x : x + width]
+        bgr = cv2.copyTo(bgr[box], cutout.mask[box], np.full((height, width, 3), BACKDROP, np.uint8))
+    height, width = bgr.shape[:2]
+    zoom = min(size[0] / width, size[1] / height)
+    if window_mm and cutout.mm_per_pixel:
+        # An item larger than the window is shrunk, not cut, so that no part of it goes unjudged.
+        zoom = min(zoom, size[0] * cutout.mm_per_pixel / window_mm)
+    width, height = max(round(width * zoom), 1), max(round(height * zoom), 1)
+    method = cv2.INTER_AREA if zoom < 0.5 else cv2.INTER_LINEAR
+    item = cv2.cvtColor(cv2.resize(bgr, (width, height), interpolation=method), cv2.COLOR_BGR2RGB)
+    picture = np.full((size[1], size[0], 3), BACKDROP, np.uint8)
+    left, top = (size[0] - width) // 2, (size[1] - height) // 2
+    picture[top : top + height, left : left + width] = item
+    return picture

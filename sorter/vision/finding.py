@@ -1,0 +1,99 @@
+"""Find the blobs in a lane: boxes around whatever is not belt, one or several items each."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from sorter.camera.frame import Frame
+from sorter.vision.background import Background, CellBox
+from sorter.vision.colour import STEPS_PER_LOG_UNIT, shade_and_tint
+from sorter.vision.region import Region
+
+ADAPT_EVERY_S = 0.3
+PATTERN_EVERY_S = 3.0
+SUDDEN_SHARE = 0.1  # of the lane, standing out anew since the last look
+HOLE_DEPTH = 1.1 * STEPS_PER_LOG_UNIT  # a third of the belt's brightness; ribs are shallower
+DARKEST_PICTURE = 12
+BRIGHTEST_PICTURE = 250
+
+
+class Blob(NamedTuple):
+    tail: int
+    top: int
+    nose: int
+    bottom: int
+
+
+class Finder:
+    def __init__(self, region: Region) -> None:
+        self._region = region
+        self.background: Background
+        self.picture_fault: str | None = None
+        self._learnt = False
+        self._adapted_s = self._pattern_s = 0.0
+        self._load_cells = 0
+
+    def find(self, frame: Frame, time_s: float) -> list[Blob]:
+        """While `picture_fault` is set, nothing is found and nothing is learnt."""
+        bgr = self._region.cells(frame)
+        self._cells = cells = shade_and_tint(bgr)
+        if not self._learnt:
+            if self._is_unusable(bgr):
+                return []
+            self.background, self._learnt = Background(cells), True
+            self._adapted_s = self._pattern_s = time_s
+        load = self.background.load(cells)
+        load_cells = cv2.countNonZero(load)
+        sudden = load_cells > self._load_cells + SUDDEN_SHARE * load.size
+        due = time_s >= self._adapted_s + ADAPT_EVERY_S
+        if (sudden or due or self.picture_fault) and self._is_unusable(bgr):
+            return []
+        if sudden:
+            self.background.match_light(cells)
+            load = self.background.load(cells)
+            load_cells = cv2.countNonZero(load)
+        if sudden or due:
+            self.background.adapt(cells, load)
+            self._adapted_s = time_s
+        self._load_cells = load_cells
+        blobs = self._blobs(load) if load_cells else []
+        if self.background.pattern.depth and not blobs and time_s > self._pattern_s + PATTERN_EVERY_S:
+            self.background.measure_pattern(cells)
+            self._pattern_s = time_s
+        return blobs
+
+    def relearn(self) -> None:
+        """Forget the belt's look, and learn it anew from the next frame."""
+        self._learnt = False
+
+    def absorb(self, blob: Blob) -> None:
+        """Treat this blob of the last frame as scenery from now on."""
+        self.background.absorb(self._cells, self.cell_box(blob, 1))
+
+    def cell_box(self, blob: Blob, margin: int) -> CellBox:
+        """The rows and columns of a blob's cells, with a margin of cells."""
+        region, cell = self._region, self._region.cell_px
+        return (
+            slice(max(blob.top // cell - margin, 0), min(blob.bottom // cell + margin, region.rows)),
+            slice(max(blob.tail // cell - margin, 0), min(blob.nose // cell + margin, region.columns)),
+        )
+
+    def _is_unusable(self, bgr: np.ndarray) -> bool:
+        # Smoothed, so that one noisy pixel does not pass for a picture.
+        darkest, brightest = cv2.minMaxLoc(cv2.resize(bgr, None, fx=0.5, fy=0.5).reshape(-1, 3))[:2]
+        too_dark, washed_out = brightest < DARKEST_PICTURE, darkest > BRIGHTEST_PICTURE
+        self.picture_fault = "too_dark" if too_dark else "washed_out" if washed_out else None
+        return too_dark or washed_out
+
+    def _blobs(self, load: np.ndarray) -> list[Blob]:
+        cell, least_px = self._region.cell_px, self._region.smallest_item_px / 2
+        pattern = self.background.pattern
+        # What shows through a hole is no item, and an item smaller than a hole would have fallen through.
+        hole_cells = pattern.pitch_cells if pattern.depth > HOLE_DEPTH else 0
+        blobs = []
+        for outline in cv2.findContours(load, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
+            column, row, columns, rows = cv2.boundingRect(outline)
+            if rows * cell >= least_px and columns * cell >= least_px and max(rows, columns) > hole_cells:
+                blobs.append(Blob(column * cell, row * cell, (column + columns) * cell, (row + rows) * cell))
+        return blobs

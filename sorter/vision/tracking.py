@@ -1,0 +1,87 @@
+"""Weigh the evidence of the belt's motion, from the items on it and from its own texture, and feed the odometer."""
+
+from sorter.camera.frame import Image
+from sorter.vision.finding import Blob
+from sorter.vision.following import Follower, Track
+from sorter.vision.odometer import Odometer
+from sorter.vision.region import Region
+from sorter.vision.texture import texture_shift_px, threads
+
+LOOK_EVERY_S = 0.19
+LOOK_EVERY_SHARE = 0.25  # of the region's length, in belt travel
+EDGE_ERROR_CELLS = 0.35
+MOST_TRUST = 3
+TEXTURE_WITNESSES = 3  # texture is as precise as this many items
+
+
+class Tracker:
+    def __init__(self, region: Region) -> None:
+        self.follower = Follower(region)
+        self.odometer = Odometer(region.length_px)
+        self._cell, self._end = region.cell_px, region.end_px
+        self._threads: Image | None = None
+        self._texture_trust = 0
+
+    @property
+    def reads_texture(self) -> bool:
+        return self._threads is not None
+
+    def follow(
+        self, blobs: list[Blob], brightness: Image, time_s: float, interval_s: float, items_under_way: bool
+    ) -> list[Track]:
+        """Returns the tracks that have ended. `interval_s` is the time since the last frame."""
+        odometer, follower, cell = self.odometer, self.follower, self._cell
+        before_px, expected_px = odometer.travel_px, odometer.expected_px(time_s)
+        shift_px = expected_px - before_px
+        if not odometer.observed:
+            shift_px = follower.likely_shift_px(blobs, shift_px)
+        slack_px = 2 * cell + min(abs(odometer.speed_px_s) * min(interval_s, 1), self._end / 8)
+        ended = follower.match(blobs, shift_px, slack_px)
+
+        travel_px, agreeing = None, 0
+        if readings := follower.witnesses():
+            # Between something at rest and something moving, a stopped belt is the less safe thing to believe.
+            stopped = odometer.speed_px_s < 0.2 * odometer.cruise_px_s
+            travel_px, agreeing = follower.consensus(readings, max(readings) if stopped else expected_px)
+        detail = None
+        if self._threads is not None:
+            detail = threads(brightness)
+            by_texture_px = self._travel_by_texture(self._threads, detail, expected_px, travel_px, agreeing)
+            if by_texture_px is not None:
+                travel_px, agreeing = by_texture_px, TEXTURE_WITNESSES
+        if travel_px is None:
+            odometer.coast(time_s)
+        else:
+            odometer.measure(time_s, travel_px, (EDGE_ERROR_CELLS * cell) ** 2 / agreeing, corroborated=agreeing > 1)
+        follower.settle(time_s, odometer.travel_px, odometer.travel_px - before_px)
+
+        leaving_px = self._end - min(odometer.speed_px_s * LOOK_EVERY_S, LOOK_EVERY_SHARE * self._end) - 2 * cell
+        staying = [track for track in follower.tracks if track.rides and track.blob.tail < leaving_px]
+        if len(staying) < 2 and (staying or items_under_way):
+            self._threads = threads(brightness) if detail is None else detail
+        else:
+            self._threads = None
+        return ended
+
+    def lose_sight(self, time_s: float) -> None:
+        self.odometer.coast(time_s)
+        self.follower.tracks, self._threads = [], None
+
+    def _travel_by_texture(
+        self, before: Image, after: Image, expected_px: float, by_items_px: float | None, agreeing: int
+    ) -> float | None:
+        """Dirt on the lens is texture that never moves, so texture is believed only once items have borne it out."""
+        travel_px, cell = self.odometer.travel_px, self._cell
+        step_px = expected_px - travel_px
+        shift_px = texture_shift_px(before, after, step_px, 4 + round(abs(step_px) / 4))
+        if shift_px is None:
+            return None
+        by_texture_px = travel_px + shift_px
+        if by_items_px is None:
+            return by_texture_px if self._texture_trust > 0 else None
+        agrees = abs(by_texture_px - by_items_px) <= cell
+        if agrees and shift_px > 1:
+            self._texture_trust = min(self._texture_trust + 1, MOST_TRUST)
+        elif shift_px <= 1 and by_items_px - travel_px > cell:
+            self._texture_trust = max(self._texture_trust - 1, -MOST_TRUST)
+        return by_texture_px if agreeing < 2 and self._texture_trust > 0 and (agrees or shift_px > 1) else None

@@ -1,0 +1,161 @@
+"""Watch one lane: frames in, sightings and the belt's motion out.
+
+Every frame gets a glance. A full look follows when the glance is a surprise, or the belt has moved on.
+"""
+
+from sorter.camera.frame import Frame
+from sorter.vision.finding import Blob, Finder
+from sorter.vision.following import Track
+from sorter.vision.glance import Glance
+from sorter.vision.items import Item, ItemRegister, Sighting
+from sorter.vision.measuring import examine
+from sorter.vision.odometer import Motion
+from sorter.vision.region import Region
+from sorter.vision.tracking import LOOK_EVERY_S, LOOK_EVERY_SHARE, Tracker
+
+EXAMINE_AGAIN_SHARE = 0.08
+SCENERY_AFTER_S = 0.25
+SCENERY_AFTER_CELLS = 6
+ENTRY_PATIENCE = 6  # a slow item's nose creeps in, so it gets this many times as long to move
+SWAMPED_LENGTHS, SWAMPED_S = 1.5, 0.5
+
+
+class Watcher:
+    def __init__(self, region: Region) -> None:
+        self.region = region
+        self.finder = Finder(region)
+        self._tracker = Tracker(region)
+        self._follower, self._odometer = self._tracker.follower, self._tracker.odometer
+        self._register = ItemRegister(region)
+        self._end = region.end_px
+        self._glance: Glance | None = None
+        self._frame_s = float("-inf")
+        self._looked_at_px = self._clear_at_px = self._clear_s = 0.0
+        self._seen_to_px = float("inf")  # the place on the belt that was at the region's entry at the last look
+
+    @property
+    def motion(self) -> Motion:
+        return self._odometer.motion(self.region.mm_per_pixel)
+
+    def watch(self, frame: Frame, time_s: float, items_under_way: bool) -> list[Sighting] | None:
+        """None if the frame holds no news. `time_s` is the moment that it shows."""
+        brightness = self.region.brightness(frame)
+        interval_s, self._frame_s = time_s - self._frame_s, time_s
+        odometer = self._odometer
+        if self._glance and time_s - odometer.time_s < LOOK_EVERY_S:
+            shift_px = round(odometer.speed_px_s * (time_s - odometer.time_s))
+            # With nothing in view there is nothing to line up, and an arrival shows best without a shift.
+            lined_up_px = max(shift_px, 0) if self._follower.tracks else 0
+            if shift_px < LOOK_EVERY_SHARE * self._end and self._glance.confirms(brightness, lined_up_px):
+                return None
+
+        blobs = self.finder.find(frame, time_s)
+        if self.finder.picture_fault:
+            self._tracker.lose_sight(time_s)
+            self._glance = None
+            return []
+        ended = self._tracker.follow(blobs, brightness, time_s, interval_s, items_under_way)
+        sightings = self._unseen_stretch(time_s)
+        for track in ended:
+            if track.rides and not track.examined:
+                sightings.append(self._obstacle(track.blob, time_s, self._looked_at_px))
+        self._looked_at_px = odometer.travel_px
+        self._relearn_if_swamped(blobs, time_s)
+        for track in self._follower.tracks[:]:
+            if track.moved_s < time_s and self._is_scenery(track, time_s):
+                sightings += self._absorbed(track)
+                continue
+            if track.items and (track.stray or abs(track.slip_px - track.items[0].slip_px) > self.region.cell_px):
+                sightings += self._slipped(track)
+            if not track.examined:
+                sightings += self._examined(track, frame, time_s)
+        at_ease = odometer.steady if blobs or items_under_way else True
+        self._glance = (
+            Glance(brightness, self.region.cell_px, blobs) if at_ease and not self._tracker.reads_texture else None
+        )
+        return sightings
+
+    def look_again(self, item: Item) -> None:
+        """Ask for another view of an item, a little further on."""
+        item.wants_view = True
+        for track in self._follower.tracks:
+            track.examined &= item not in track.items
+
+    def _unseen_stretch(self, time_s: float) -> list[Sighting]:
+        """Belt that has crossed the whole region between two looks may carry anything."""
+        travel_px = self._odometer.travel_px
+        exit_px, seen_to_px, self._seen_to_px = self._end - travel_px, self._seen_to_px, -travel_px
+        if seen_to_px <= exit_px:
+            return []
+        # Nothing at all is known of what lay downstream at the start, but that has no end to wait for.
+        return [Sighting(Item(time_s, exit_px, min(seen_to_px, exit_px + 1e6), 0, self.region.width_px, counts=False))]
+
+    def _relearn_if_swamped(self, blobs: list[Blob], time_s: float) -> None:
+        """No heap fills the lane's length for long: the camera has moved, or the light has changed unevenly."""
+        odometer = self._odometer
+        if not any(blob.tail == 0 and blob.nose == self._end for blob in blobs):
+            self._clear_s, self._clear_at_px = time_s, odometer.travel_px
+        elif (
+            odometer.travel_px - self._clear_at_px > SWAMPED_LENGTHS * self._end
+            if odometer.cruise_px_s
+            else time_s - self._clear_s > SWAMPED_S
+        ):
+            self.finder.relearn()
+            self._clear_s, self._clear_at_px = time_s, odometer.travel_px
+
+    def _is_scenery(self, track: Track, time_s: float) -> bool:
+        """A husk caught on a guide, or the trace of an item that was in view at the start."""
+        odometer, blob = self._odometer, track.blob
+        if blob.tail == 0 and blob.nose == self._end:  # it has no ends by which to tell
+            return False
+        if odometer.observed:
+            return odometer.travel_px - track.moved_at_px > SCENERY_AFTER_CELLS * self.region.cell_px
+        return not track.rides and time_s - track.moved_s > SCENERY_AFTER_S * (1 if blob.tail else ENTRY_PATIENCE)
+
+    def _absorbed(self, track: Track) -> list[Sighting]:
+        self.finder.absorb(track.blob)
+        self._follower.tracks.remove(track)
+        for item in track.items:
+            item.counts = False
+        return [Sighting(item) for item in track.items]
+
+    def _slipped(self, track: Track) -> list[Sighting]:
+        for item in track.items:
+            moved_px, item.slip_px = track.slip_px - item.slip_px, track.slip_px
+            item.tail_px += moved_px
+            item.nose_px += moved_px
+            if track.stray:
+                item.stray_rate = max(abs(track.slip_px) / max(track.advance_px, self._end / 4), item.stray_rate or 0)
+        return [Sighting(item) for item in track.items]
+
+    def _examined(self, track: Track, frame: Frame, time_s: float) -> list[Sighting]:
+        blob, travel_px = track.blob, self._odometer.travel_px
+        whole, leaving = blob.tail > 0 and blob.nose < self._end, blob.nose == self._end
+        # A blob that has only just appeared clear of the entry can wait one look to show that it moves.
+        due = track.rides and travel_px >= track.examine_from_px and (blob.tail > 0 or blob.nose > 0.6 * self._end)
+        sightings = []
+        if due or (leaving and blob.tail == 0 and self._odometer.observed and travel_px >= track.examine_from_px):
+            pieces = examine(frame, self.region, self.finder.background, self.finder.cell_box(blob, 1))
+            cell = self.region.cell_px
+            own = [
+                piece
+                for piece in pieces
+                if blob.tail - cell <= (piece.tail + piece.nose) / 2 <= blob.nose + cell
+                and blob.top <= (piece.top + piece.bottom) / 2 <= blob.bottom
+                and (not whole or (piece.nose > blob.tail + cell and piece.tail < blob.nose - cell))
+            ]
+            sightings = self._register.identify(own, time_s, travel_px)
+            track.items = [sighting.item for sighting in sightings if sighting.item.counts]
+            for item in track.items:
+                item.slip_px = track.slip_px
+                track.stray |= item.stray_rate is not None
+            track.examined = blob.tail > 0
+            track.examine_from_px = travel_px + EXAMINE_AGAIN_SHARE * self._end
+        elif leaving and not track.items:
+            sightings.append(self._obstacle(blob, time_s, travel_px))
+        return sightings
+
+    @staticmethod
+    def _obstacle(blob: Blob, time_s: float, travel_px: float) -> Sighting:
+        """Something was there that never became an item. It is not counted, but the flap must not be open for it."""
+        return Sighting(Item(time_s, blob.tail - travel_px, blob.nose - travel_px, blob.top, blob.bottom, counts=False))
