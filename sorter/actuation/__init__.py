@@ -1,0 +1,1 @@
+"""From planned moves to pulses."""

@@ -1,0 +1,1 @@
+"""What a run leaves behind: item rows, pulse traces, crops, video and counts."""

@@ -1,0 +1,86 @@
+"""Captured crops: PNG files with the item's mask as alpha, and its scale, pour and number in a text chunk."""
+
+import secrets
+import time
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image, PngImagePlugin
+from pydantic import BaseModel, Field
+
+from sorter.errors import InputError
+from sorter.files import normal_name
+from sorter.lane import ItemRecord
+from sorter.vision.crop import Cutout
+
+NOTE_KEY = "sorter"
+_NOT_IN_NAMES = set('/\\:*?"<>|')  # what Windows forbids too, since sets are trained on laptops
+
+
+class CropNote(BaseModel):
+    format: int = 1
+    mm_per_pixel: float = Field(gt=0)
+    pour: str
+    lane: str
+    item: int
+
+
+def label_folder(root: Path, label: str) -> Path:
+    name = normal_name(label)
+    if (
+        not 0 < len(name) <= 100
+        or name[0] == "."
+        or name[-1] == "."
+        or _NOT_IN_NAMES & set(name)
+        or not name.isprintable()
+    ):
+        raise InputError(
+            f"The label {label!r} cannot name a folder. Use 1 to 100 characters, "
+            f"with no dot at either end and none of {' '.join(sorted(_NOT_IN_NAMES))}"
+        )
+    return root / name
+
+
+def write_crop(path: Path, cutout: Cutout, note: CropNote) -> None:
+    assert cutout.mask is not None
+    chunks = PngImagePlugin.PngInfo()
+    chunks.add_itxt(NOTE_KEY, note.model_dump_json())
+    rgba = np.dstack([cv2.cvtColor(cutout.bgr, cv2.COLOR_BGR2RGB), cutout.mask])
+    with path.open("xb") as file:
+        Image.fromarray(rgba).save(file, "PNG", pnginfo=chunks, compress_level=1)
+
+
+def read_crop(path: Path) -> tuple[Cutout, CropNote | None]:
+    """A captured crop with its note, or any other picture with none."""
+    try:
+        with Image.open(path) as picture:
+            if NOTE_KEY not in picture.info:
+                return Cutout(cv2.cvtColor(np.asarray(picture.convert("RGB")), cv2.COLOR_RGB2BGR)), None
+            note = CropNote.model_validate_json(picture.info[NOTE_KEY])
+            rgba = np.asarray(picture.convert("RGBA"))
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot read the picture {path}: {error}") from error
+    return Cutout(cv2.cvtColor(rgba, cv2.COLOR_RGBA2BGR), rgba[..., 3].copy(), note.mm_per_pixel), note
+
+
+class CropWriter:
+    """Adds one pour to a label's folder."""
+
+    def __init__(self, folder: Path) -> None:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from error
+        self.folder = folder
+        self.saved = self.skipped = 0
+        # A Pi's clock can repeat itself after a power cut.
+        self._pour = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(3)}"
+
+    def __call__(self, record: ItemRecord) -> None:
+        if record.cutout is None or record.cutout.mm_per_pixel is None:
+            self.skipped += 1
+            return
+        self.saved += 1
+        note = CropNote(mm_per_pixel=record.cutout.mm_per_pixel, pour=self._pour, lane=record.lane, item=record.item)
+        write_crop(self.folder / f"{self._pour}-{self.saved:05d}.png", record.cutout, note)

@@ -1,0 +1,50 @@
+"""Draw what the machine sees and does over a frame."""
+
+import unicodedata
+
+import cv2
+
+from sorter.camera.frame import Frame, Image
+from sorter.config.schema import REJECT
+from sorter.lane import Lane, Rider
+from sorter.machine import Machine
+from sorter.sorting.gate import Outcome
+
+GREEN, RED, AMBER, WHITE, BLACK = (70, 190, 40), (60, 60, 235), (0, 185, 255), (255, 255, 255), (20, 20, 20)
+
+
+def annotated(frame: Frame, machine: Machine) -> Image:
+    picture = frame.whole_bgr().copy()
+    scale = max(min(picture.shape[:2]) / 1100, 0.35)
+    for lane, servo in zip(machine.lanes, machine.timer.servos, strict=True):
+        roi, fault = lane.config.roi, lane.watcher.finder.picture_fault
+        colour = AMBER if fault else WHITE if servo.bin == REJECT else GREEN
+        cv2.rectangle(picture, (roi.x, roi.y), (roi.x + roi.width - 1, roi.y + roi.height - 1), colour, 2)
+        travel_px = lane.travel_px(frame)
+        for rider in lane.riders.values():
+            if rider.item.counts:
+                _draw_item(picture, lane, rider, travel_px, scale)
+        heading = f"{lane.config.name}  {lane.watcher.motion.speed_mm_s:.0f} mm/s  flap: {servo.bin}  {fault or ''}"
+        _caption(picture, heading.strip(), roi.x, roi.y + round(34 * scale), colour, scale)
+    return picture
+
+
+def _draw_item(picture: Image, lane: Lane, rider: Rider, travel_px: float, scale: float) -> None:
+    item, verdict = rider.item, rider.verdict
+    x0, y0 = lane.region.in_picture(round(item.tail_px + travel_px), item.top_px)
+    x1, y1 = lane.region.in_picture(round(item.nose_px + travel_px), item.bottom_px)
+    if verdict.outcome is not Outcome.SORTED:
+        colour, text = AMBER, str(verdict.outcome)
+    elif rider.passage.destination != verdict.bin:
+        colour, text = AMBER, str(rider.passage.refusal or Outcome.CROWDED)
+    else:
+        colour, text = RED if verdict.bin == REJECT else GREEN, verdict.label
+    cv2.rectangle(picture, (x0, y0), (x1, y1), colour, 2)
+    _caption(picture, text, min(x0, x1), min(y0, y1) - 2, colour, scale * 0.8)
+
+
+def _caption(picture: Image, text: str, x: int, bottom: int, colour: tuple[int, int, int], scale: float) -> None:
+    plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()  # OpenCV 4 draws only ASCII
+    (width, height), depth = cv2.getTextSize(plain, cv2.FONT_HERSHEY_SIMPLEX, scale, 1)
+    cv2.rectangle(picture, (x, bottom - height - depth - 2), (x + width + 4, bottom), colour, cv2.FILLED)
+    cv2.putText(picture, plain, (x + 2, bottom - depth), cv2.FONT_HERSHEY_SIMPLEX, scale, BLACK, 1, cv2.LINE_AA)

@@ -1,0 +1,180 @@
+"""Plan one flap's moves. It rests on reject, opens just in time for an item that belongs elsewhere, and shuts after it.
+
+Each plan replaces the last and ends on reject within `PLAN_S`, so a loop that stalls leaves the flap safe.
+"""
+
+import math
+from operator import attrgetter
+from typing import NamedTuple
+
+from sorter.config.schema import REJECT, LaneConfig
+from sorter.sorting.flap import Flap, Move
+from sorter.sorting.gate import Outcome
+from sorter.sorting.passage import Passage
+from sorter.vision.odometer import Motion
+
+PLAN_S = 0.35
+# Where the neighbours leave room, the flap also allows for this much error in an item's place.
+SPARE_S = 0.008
+
+
+class Window(NamedTuple):
+    passage: Passage
+    clear_s: float  # everything ahead that is bound for another bin has gone by then
+    ready_s: float
+    done_s: float
+
+
+class Planner:
+    def __init__(self, lane: LaneConfig, place_error_mm: float) -> None:
+        self.flap = Flap(lane.servo)
+        self.passages: list[Passage] = []
+        self._fall_s, self._margin_s = lane.fall_s, lane.timing_margin_s
+        self._place_error_mm = place_error_mm
+        self._moves: list[Move] = []
+        self._motion = Motion(-math.inf, -math.inf, 0, 0)
+        self._near: list[Passage] = []
+        self._changed = False
+
+    def place(self, passage: Passage) -> None:
+        """Take on a new passage, or note that one has changed."""
+        if passage not in self.passages:
+            self.passages.append(passage)
+        self._changed = True
+
+    def refuse_all(self, reason: Outcome) -> None:
+        for passage in self.passages:
+            passage.refusal = passage.refusal or reason
+        self._changed = True
+
+    def plan(self, motion: Motion, now_s: float) -> list[Move]:
+        """The moves from now on. Those of the last plan that were due by now are taken to have been made."""
+        self.catch_up(now_s)
+        pace_mm_s = max(motion.speed_mm_s, motion.cruise_mm_s, 1.0)
+        if self._changed:
+            self.passages.sort(key=attrgetter("enters_mm"))
+            self._mark_mixed_trains(pace_mm_s, now_s)
+            self._changed = False
+        foresight_s = now_s - motion.time_s + PLAN_S + 2 * (self.flap.longest_swing_s + self._margin_s)
+        reach_mm = motion.travel_mm + pace_mm_s * foresight_s
+        self._near = [passage for passage in self.passages if passage.soonest_mm(motion) < reach_mm]
+        for passage in self._near:
+            passage.retime(motion, self._motion)
+        self._motion = motion
+
+        spare_s = SPARE_S + self._place_error_mm / pace_mm_s
+        bound_elsewhere = (near for near in self._near if near.destination != REJECT and not near.reported)
+        windows = [self._window(passage, now_s, spare_s) for passage in bound_elsewhere]
+        self._moves = self._moves_through([window for window in windows if window], now_s)
+        return self._moves
+
+    def catch_up(self, now_s: float) -> None:
+        for move in self._moves:
+            if move.time_s <= now_s:
+                self.flap.commanded(move)
+        self._moves = []
+
+    def passed(self, now_s: float) -> list[Passage]:
+        """Each passage, once, after it has left the flap."""
+        gone_s = now_s - self._fall_s - self._margin_s
+        passed = [passage for passage in self._near if passage.leaves_s < gone_s and not passage.reported]
+        for passage in passed:
+            passage.reported = True
+        # One that may still be at the gate stays as a hazard, but only to those that were under way with it.
+        if all(passage.reported for passage in self.passages):
+            self.passages = []
+        elif self._near and self._near[0].reported:
+            self.passages = [kept for kept in self.passages if not kept.reported or kept.latest_s >= gone_s]
+        return passed
+
+    def failure(self, passage: Passage) -> Outcome | None:
+        """Why a passage that is over did not reach its bin, going by what the flap really did."""
+        if passage.bin == REJECT:
+            return None
+        if self.flap.stayed(passage.bin, passage.enters_s + self._fall_s, passage.leaves_s + self._fall_s):
+            return None
+        return passage.refusal or (Outcome.CROWDED if passage.in_mixed_train else Outcome.LATE)
+
+    def _mark_mixed_trains(self, pace_mm_s: float, now_s: float) -> None:
+        """Items too close for the flap to swing between them share a fate: reject, unless all are for one bin."""
+        swing_s, margins_s = self.flap.swing_s, 2 * self._margin_s
+        widest_mm = (self.flap.longest_swing_s + margins_s) * pace_mm_s
+        close: list[tuple[Passage, Passage]] = []
+        behind: list[Passage] = []
+        for passage in self.passages:
+            passage.in_mixed_train &= passage.enters_s <= now_s
+            behind = [ahead for ahead in behind if passage.enters_mm - ahead.leaves_mm < widest_mm]
+            close += [(ahead, passage) for ahead in behind]
+            behind.append(passage)
+        spreading = bool(close)
+        while spreading:
+            spreading = False
+            for ahead, passage in close:
+                first, second = ahead.destination, passage.destination
+                gap_s = (passage.enters_mm - ahead.leaves_mm) / pace_mm_s
+                if first != second and gap_s < swing_s[first][second] + margins_s:
+                    for member in (ahead, passage):
+                        if member.destination != REJECT and member.opened_s > now_s:
+                            member.in_mixed_train = spreading = True
+            close.reverse()
+
+    def _window(self, passage: Passage, now_s: float, spare_s: float) -> Window | None:
+        """When the flap should be at this passage's bin. None, and a refusal, if that cannot be done safely."""
+        swing_s, margin_s, fall_s = self.flap.swing_s, self._margin_s, self._fall_s
+        own = passage.bin
+        clear_s = in_place_s = -math.inf
+        shut_by_s = math.inf
+        for other in self._near:
+            if other.bin == own:
+                continue
+            if other.enters_mm <= passage.enters_mm:
+                clear_s = max(clear_s, other.latest_s + fall_s + margin_s)
+                in_place_s = max(in_place_s, other.latest_s + fall_s + margin_s + swing_s[other.destination][own])
+            else:
+                shut_by_s = min(shut_by_s, other.earliest_s + fall_s - margin_s - swing_s[own][other.destination])
+        enters_s, leaves_s = passage.enters_s + fall_s, passage.leaves_s + fall_s
+        ready_s, done_s = passage.early_s + fall_s - margin_s, leaves_s + margin_s
+        # Room to spare is shared with the neighbour, whose place is no better known.
+        if ready_s > in_place_s:
+            ready_s -= min(spare_s, (ready_s - in_place_s) / 2)
+        ready_s = max(ready_s, in_place_s)
+        done_s = done_s + min(spare_s, (shut_by_s - done_s) / 2) if done_s < shut_by_s else shut_by_s
+
+        if passage.opened_s > now_s:
+            passage.opened_s = math.inf
+            late = self.flap.ready_s(own, now_s) > enters_s
+            if late or in_place_s > enters_s or shut_by_s < leaves_s:
+                # An estimate can still change, so nothing is given up before it is due.
+                if late or enters_s < now_s + swing_s[REJECT][own] + margin_s:
+                    passage.refusal = Outcome.LATE if late and not passage.hemmed_in else Outcome.CROWDED
+                    self._changed = True
+                passage.hemmed_in = not late
+                return None
+        return Window(passage, clear_s, ready_s, done_s) if done_s > now_s and ready_s < math.inf else None
+
+    def _moves_through(self, windows: list[Window], now_s: float) -> list[Move]:
+        swing_s, end_s = self.flap.swing_s, now_s + PLAN_S
+        moves: list[Move] = []
+        held, held_from_s, held_until_s = self.flap.bin, now_s, now_s
+        for passage, clear_s, ready_s, done_s in windows:
+            open_s = ready_s - swing_s[REJECT][passage.bin]
+            no_time_to_rest = open_s < held_until_s + swing_s[held][REJECT]
+            if held == passage.bin and no_time_to_rest and clear_s <= held_from_s:
+                passage.opened_s = min(passage.opened_s, max(open_s, held_from_s))
+                held_until_s = max(held_until_s, done_s)
+                continue
+            if held not in (REJECT, passage.bin) and no_time_to_rest and clear_s <= held_until_s + 1e-9:
+                open_s = ready_s - swing_s[held][passage.bin]
+            elif held != REJECT:
+                moves.append(Move(min(held_until_s, end_s), REJECT))
+                held = REJECT
+            open_s = max(open_s, held_until_s, clear_s)
+            if open_s >= end_s:
+                break
+            if open_s < done_s:
+                moves.append(Move(open_s, passage.bin))
+                passage.opened_s = min(passage.opened_s, open_s)
+                held, held_from_s, held_until_s = passage.bin, open_s, done_s
+        if held != REJECT:
+            moves.append(Move(min(held_until_s, end_s), REJECT))
+        return moves
