@@ -1,0 +1,1 @@
+"""Training tools: from pictures to a model file that the appliance runs."""
