@@ -1,0 +1,1 @@
+"""What sorting costs, beside other ways of doing it."""

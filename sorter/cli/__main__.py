@@ -1,0 +1,3 @@
+from sorter.cli import app
+
+app(prog_name="sorter")

@@ -1,0 +1,79 @@
+"""`sorter bench`."""
+
+import platform
+from dataclasses import replace
+from itertools import takewhile
+from pathlib import Path
+from statistics import median
+
+import cv2
+from rich import box
+from rich.table import Table
+
+from sorter.bench import contenders
+from sorter.bench.timing import Reel
+from sorter.camera.frame import Source
+from sorter.cli.running import checked_source
+from sorter.cli.terminal import progress_bar, results
+from sorter.config.loading import load_config
+from sorter.config.schema import Config
+from sorter.errors import InputError
+from sorter.lane import Judge
+from sorter.shipped import DEMO_MODEL
+from sorter.simulator.filming import Film
+from sorter.simulator.scenes import named_scene
+from sorter.simulator.world import World
+
+ROUNDS = 3
+LEAST_LANE_PX = 40
+CONTENDERS = {"sorter": contenders.ours, "paper's loop": contenders.papers_loop, "MOG2": contenders.mog2}
+
+
+def simulated_film(name: str, seconds: float, seed: int, lanes: int, height: int) -> tuple[Config, Source]:
+    """The same belts, filmed at another resolution; with more than three lanes, from further away."""
+    scene = named_scene(name, seconds=seconds, seed=seed, lanes=lanes)
+    width = scene.size[0] if height == scene.size[1] else height * 16 // 9 // 2 * 2
+    if height / lanes < LEAST_LANE_PX:
+        raise InputError(f"{lanes} lanes need a --height of at least {LEAST_LANE_PX * lanes}.")
+    zoom_out = scene.size[1] / height * max(lanes / 3, 1)
+    scene = replace(scene, size=(width, height), mm_per_pixel=scene.mm_per_pixel * zoom_out)
+    return scene.config(), Film(World(scene))
+
+
+def recorded_film(config_path: Path, source_path: Path | None) -> tuple[Config, Source]:
+    file = load_config(config_path)
+    return file.config, checked_source(file, source_path)
+
+
+def run_bench(config: Config, source: Source, seconds: float, model: Path | None, yuyv: bool) -> None:
+    if yuyv and source.size[0] % 2:
+        raise InputError(f"--yuyv needs frames of even width, and these are {source.size[0]} wide.")
+    cv2.setNumThreads(0)
+    model = model or config.model or DEMO_MODEL
+    judge = Judge.from_file(model, config)
+    with progress_bar() as progress:
+        frames = takewhile(lambda frame: frame.captured_s < seconds, source.frames())
+        reel = Reel(progress.track(frames, round(seconds * source.fps), description="filming"), yuyv)
+        # In turns, so that a busy spell on the computer falls on all alike.
+        turns = progress.track([*CONTENDERS] * ROUNDS, description="timing")
+        costs = [(name, reel.cost(CONTENDERS[name](config, judge))) for name in turns]
+        stages_ms = reel.cost_by_stage(contenders.ours(config, judge))
+
+    sorting_ms = {name: median(cost.sorting_ms for who, cost in costs if who == name) for name in CONTENDERS}
+    decoding_ms = median(cost.decoding_ms for _, cost in costs)
+    table = Table("", box=box.SIMPLE_HEAD)
+    for heading in ("ms a frame", "times ours", *(() if yuyv else ("with decoding", "times ours"))):
+        table.add_column(heading, justify="right")
+    for name, own_ms in sorting_ms.items():
+        cells = []
+        for extra_ms in (0,) if yuyv else (0, decoding_ms):
+            cells += [f"{own_ms + extra_ms:.3f}", f"{(own_ms + extra_ms) / (sorting_ms['sorter'] + extra_ms):.1f}"]
+        table.add_row(name, *cells)
+    console = results()
+    console.print(
+        f"CPU time on one {platform.machine()} core, median of {ROUNDS} rounds: {len(reel)} "
+        f"{'YUYV' if yuyv else 'MJPEG'} frames of {source.size[0]}x{source.size[1]}, "
+        f"{len(config.lanes)} lanes, {model.name}."
+    )
+    console.print(table)
+    console.print("sorter by stage, ms a frame: " + ", ".join(f"{stage} {ms:.3f}" for stage, ms in stages_ms.items()))

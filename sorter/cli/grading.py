@@ -1,0 +1,5 @@
+"""Commands for still photographs."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,54 @@
+"""`sorter demo` and `sorter simulate`."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import yaml
+
+from sorter.cli.running import Outputs, sort
+from sorter.cli.terminal import progress_bar, results
+from sorter.config.checks import label_problems
+from sorter.errors import InputError, suggestion
+from sorter.lane import Judge
+from sorter.records.video_file import VideoFile
+from sorter.shipped import DEMO_MODEL
+from sorter.simulator.filming import Film
+from sorter.simulator.scenes import BAD, GOOD, named_scene
+from sorter.simulator.scoring import Referee
+from sorter.simulator.world import World
+
+
+def run_demo(name: str, seconds: float, seed: int, model: Path | None, realtime: bool, outputs: Outputs) -> None:
+    scene = named_scene(name, seconds=seconds, seed=seed)
+    config = scene.config()
+    judge = Judge.from_file(model or DEMO_MODEL, config)
+    for _, problem in label_problems(config, judge.classifier.card.labels):
+        raise InputError(f"The demo sorts '{GOOD}' beans, but {problem}")
+    outputs.check(model or DEMO_MODEL)
+    world = World(scene)
+    referee = Referee(world)
+    sort(config, judge, Film(world), realtime, outputs, [referee.note_item], [referee.note_pulse])
+    results().print(f"\nSimulated score, from the servo pulses alone:\n{referee.score()}")
+    if model is None:
+        results().print("The demo model was taught on drawings. It has never seen a real bean.")
+
+
+def save_film(folder: Path, name: str, seconds: float, seed: int, only: str | None) -> None:
+    scene = named_scene(name, seconds=seconds, seed=seed)
+    if only not in (None, GOOD, BAD):
+        raise InputError(f"The simulator draws no '{only}'. {suggestion(str(only), (GOOD, BAD))}")
+    if only:
+        scene = replace(scene, bad_share=float(only == BAD))
+    video_path, config_path = folder / "belt.avi", folder / "sorter.yaml"
+    for path in (video_path, config_path):
+        if path.exists():
+            raise InputError(f"{path} already exists. Delete it, or choose another folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    film = Film(World(scene))
+    with VideoFile(video_path, film.size, film.fps) as video, progress_bar() as progress:
+        for frame in progress.track(film.frames(), film.frame_count, description="frames"):
+            video.write(frame.pixels, frame.captured_s)
+    settings = scene.settings()
+    settings["camera"]["source"] = video_path.name
+    config_path.write_text(yaml.safe_dump(settings, sort_keys=False, default_flow_style=None), encoding="utf-8")
+    results().print(f"Wrote {video_path} and {config_path}.", soft_wrap=True)
