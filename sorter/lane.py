@@ -136,7 +136,7 @@ class Lane:
         passage.enters_mm, passage.leaves_mm, passage.placed = enters_mm, leaves_mm, self._motion
         if item.stray_rate is not None:
             to_go_mm = max(leaves_mm - self._motion.travel_mm, 0)
-            passage.guard_mm = item.length_mm + STRAY_ALLOWANCE * item.stray_rate * to_go_mm
+            passage.guard_mm = item.length_mm + min(STRAY_ALLOWANCE * item.stray_rate, 1) * to_go_mm
 
         if sighting.cutout:
             rider.cutout = rider.cutout or sighting.cutout

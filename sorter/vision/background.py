@@ -5,12 +5,13 @@ import numpy as np
 
 from sorter.camera.frame import Image
 from sorter.vision.bare_belt import belt_pattern, row_colours
-from sorter.vision.colour import STEPS_PER_LOG_UNIT
+from sorter.vision.colour import STEPS_PER_LOG_UNIT, steps_per_level
 
 # Shadows and stains darken a belt by up to a third; little but an item brightens or tints it.
 DARKER = 0.33 * STEPS_PER_LOG_UNIT
 BRIGHTER = 0.23 * STEPS_PER_LOG_UNIT
 TINTED = 0.12 * STEPS_PER_LOG_UNIT
+LEAST_LEVELS = 15  # on a dark belt those shares are within the ringing of JPEG
 TOLERANCE_PER_MEAN_NOISE = 5
 PATTERN_ALLOWANCE = 1.15
 LEARNING_RATE = 0.2
@@ -74,9 +75,10 @@ class Background:
         self._mean += np.median((cells[::3, ::3] - self._mean[::3, ::3]).reshape(-1, 3), axis=0)
         self._recentre()
 
-    def absorb(self, cells: Image, box: CellBox) -> None:
-        """Accept what is in this box as scenery."""
-        self._mean[box] = cells[box]
+    def absorb(self, cells: Image, before: Image, box: CellBox) -> None:
+        """Accept as scenery what is in this box and has not changed since `before`."""
+        still = (cv2.absdiff(cells[box], before[box]) <= self._tolerance[box]).all(axis=2, keepdims=True)
+        np.copyto(self._mean[box], cells[box], where=still)
         self._recentre()
 
     def measure_pattern(self, cells: Image) -> None:
@@ -90,6 +92,8 @@ class Background:
         self._shade_offset = (brighter - darker) / 2
         row_noise = cv2.reduce(self._noise, 1, cv2.REDUCE_AVG)
         by_row = np.maximum(TOLERANCE_PER_MEAN_NOISE * row_noise, ((darker + brighter) / 2, TINTED, TINTED))
+        row_shade = cv2.reduce(self._mean, 1, cv2.REDUCE_AVG)[..., :1]
+        by_row = np.maximum(by_row, LEAST_LEVELS * steps_per_level(row_shade))
         self._tolerance = cv2.repeat(cv2.convertScaleAbs(by_row), 1, self._zeros.shape[1])
 
     def _recentre(self) -> None:

@@ -12,6 +12,11 @@ _LOGARITHM = np.round(STEPS_PER_LOG_UNIT * np.log1p(np.arange(256) / _PEDESTAL))
 _OPPONENTS = np.array([[0.25, 0.5, 0.25, 0], [-1, 0, 1, 128], [-0.5, 1, -0.5, 128]], np.float32)
 
 
+def steps_per_level(shade: Image) -> Image:
+    """What one level of the camera's 256 amounts to, at this shade."""
+    return STEPS_PER_LOG_UNIT / _PEDESTAL * np.exp(-shade / STEPS_PER_LOG_UNIT)
+
+
 def shade_and_tint(bgr: Image) -> Image:
     """Three channels: shade, red against blue, and green against both."""
     return cv2.transform(cv2.LUT(bgr, _LOGARITHM), _OPPONENTS)

@@ -11,6 +11,7 @@ from sorter.vision.colour import STEPS_PER_LOG_UNIT, shade_and_tint
 from sorter.vision.region import Region
 
 ADAPT_EVERY_S = 0.3
+GOLDEN_RATIO = 1.618034
 PATTERN_EVERY_S = 3.0
 SUDDEN_SHARE = 0.1  # of the lane, standing out anew since the last look
 HOLE_DEPTH = 1.1 * STEPS_PER_LOG_UNIT  # a third of the belt's brightness; ribs are shallower
@@ -31,22 +32,24 @@ class Finder:
         self.background: Background
         self.picture_fault: str | None = None
         self._learnt = False
-        self._adapted_s = self._pattern_s = 0.0
+        self._adapt_at_s = self._pattern_s = 0.0
         self._load_cells = 0
+        self._cells = self._cells_before = np.zeros((region.rows, region.columns, 3), np.uint8)
 
     def find(self, frame: Frame, time_s: float) -> list[Blob]:
         """While `picture_fault` is set, nothing is found and nothing is learnt."""
         bgr = self._region.cells(frame)
-        self._cells = cells = shade_and_tint(bgr)
+        cells = shade_and_tint(bgr)
+        self._cells_before, self._cells = self._cells, cells
         if not self._learnt:
             if self._is_unusable(bgr):
                 return []
             self.background, self._learnt = Background(cells), True
-            self._adapted_s = self._pattern_s = time_s
+            self._adapt_at_s = self._pattern_s = time_s
         load = self.background.load(cells)
         load_cells = cv2.countNonZero(load)
         sudden = load_cells > self._load_cells + SUDDEN_SHARE * load.size
-        due = time_s >= self._adapted_s + ADAPT_EVERY_S
+        due = time_s >= self._adapt_at_s
         if (sudden or due or self.picture_fault) and self._is_unusable(bgr):
             return []
         if sudden:
@@ -55,7 +58,8 @@ class Finder:
             load_cells = cv2.countNonZero(load)
         if sudden or due:
             self.background.adapt(cells, load)
-            self._adapted_s = time_s
+            # At uneven times, so as not to fall into step with a flickering lamp and learn only one phase of it.
+            self._adapt_at_s = time_s + ADAPT_EVERY_S * (0.5 + time_s * GOLDEN_RATIO * 10 % 1)
         self._load_cells = load_cells
         blobs = self._blobs(load) if load_cells else []
         if self.background.pattern.depth and not blobs and time_s > self._pattern_s + PATTERN_EVERY_S:
@@ -69,7 +73,7 @@ class Finder:
 
     def absorb(self, blob: Blob) -> None:
         """Treat this blob of the last frame as scenery from now on."""
-        self.background.absorb(self._cells, self.cell_box(blob, 1))
+        self.background.absorb(self._cells, self._cells_before, self.cell_box(blob, 1))
 
     def cell_box(self, blob: Blob, margin: int) -> CellBox:
         """The rows and columns of a blob's cells, with a margin of cells."""

@@ -51,7 +51,7 @@ class ItemRegister:
         self._items: list[Item] = []
         self._end = region.end_px
 
-    def identify(self, pieces: list[Piece], time_s: float, travel_px: float) -> list[Sighting]:
+    def identify(self, pieces: list[Piece], time_s: float, travel_px: float, rides: bool) -> list[Sighting]:
         """Match the pieces of one blob with the items known to be there. Returns one sighting for each item in it."""
         self._items = [item for item in self._items if item.tail_px + travel_px < 1.25 * self._end]
         found: set[Item] = set()
@@ -71,7 +71,7 @@ class ItemRegister:
                 continue
             else:
                 item = Item(time_s, piece.tail - travel_px, piece.nose - travel_px, piece.top, piece.bottom)
-                if self._is_fragment(item, piece.area_px2, here):
+                if not (whole or rides) or self._is_fragment(item, piece.area_px2, here):
                     item.counts = False
                     sightings.append(Sighting(item))
                     continue

@@ -10,6 +10,8 @@ DETAIL_PX = 3
 # Clipping keeps an item's sharp edges from outweighing the belt around it.
 MOST_DETAIL = 8
 LEAST_LIKENESS = 0.25
+REACH_PX = 4
+UNEXPECTED_PENALTY = 0.5
 
 
 def threads(brightness: Image) -> Image:
@@ -20,18 +22,19 @@ def threads(brightness: Image) -> Image:
     return np.minimum(np.maximum(detail, -MOST_DETAIL, out=detail), MOST_DETAIL, out=detail)
 
 
-def texture_shift_px(before: Image, after: Image, expected_px: float, reach_px: int) -> float | None:
-    """How far the detail has moved, if it clearly has moved by about the expected amount."""
-    first, last = round(expected_px) - reach_px, round(expected_px) + reach_px
-    start, end = max(-first, 0), len(before) - max(last, 0)
+def texture_shift_px(before: Image, after: Image, expected_px: float, most_px: float) -> float | None:
+    """How far the detail has moved, between standing still and `most_px`, if that is clear."""
+    first, last = -REACH_PX, round(most_px) + REACH_PX
+    start, end = -first, len(before) - last
     if end - start < len(before) / 2:
         return None
-    known = before[start:end]
-    likeness = np.correlate(after[start + first : end + last], known)
-    best = int(likeness.argmax())
+    likeness = np.correlate(after[: end + last], before[start:end])
+    # Ribs match at several shifts; the expected one is then the likeliest.
+    unexpected = np.abs(np.arange(first, last + 1) - expected_px) / (last - first)
+    best = int((likeness * (1 - UNEXPECTED_PENALTY * unexpected)).argmax())
     if best in (0, len(likeness) - 1):
         return None
     left, peak, right = likeness[best - 1 : best + 2].tolist()
-    if peak <= LEAST_LIKENESS * cv2.norm(before) * cv2.norm(after):
+    if peak <= max(LEAST_LIKENESS * cv2.norm(before) * cv2.norm(after), (left + right) / 2):
         return None
     return first + best + (right - left) / (2 * (2 * peak - left - right))

@@ -21,6 +21,7 @@ class Tracker:
         self._cell, self._end = region.cell_px, region.end_px
         self._threads: Image | None = None
         self._texture_trust = 0
+        self._reading_px = 0.0  # texture adds to the last reading, which the filtered odometer may lag
 
     @property
     def reads_texture(self) -> bool:
@@ -43,16 +44,17 @@ class Tracker:
             # Between something at rest and something moving, a stopped belt is the less safe thing to believe.
             stopped = odometer.speed_px_s < 0.2 * odometer.cruise_px_s
             travel_px, agreeing = follower.consensus(readings, max(readings) if stopped else expected_px)
-        detail = None
+        detail = by_texture_px = None
         if self._threads is not None:
             detail = threads(brightness)
-            by_texture_px = self._travel_by_texture(self._threads, detail, expected_px, travel_px, agreeing)
+            by_texture_px = self._travel_by_texture(self._threads, detail, time_s, travel_px, agreeing)
             if by_texture_px is not None:
                 travel_px, agreeing = by_texture_px, TEXTURE_WITNESSES
         if travel_px is None:
             odometer.coast(time_s)
         else:
             odometer.measure(time_s, travel_px, (EDGE_ERROR_CELLS * cell) ** 2 / agreeing, corroborated=agreeing > 1)
+        self._reading_px = travel_px if travel_px is not None and by_texture_px is not None else odometer.travel_px
         follower.settle(time_s, odometer.travel_px, odometer.travel_px - before_px)
 
         leaving_px = self._end - min(odometer.speed_px_s * LOOK_EVERY_S, LOOK_EVERY_SHARE * self._end) - 2 * cell
@@ -68,12 +70,12 @@ class Tracker:
         self.follower.tracks, self._threads = [], None
 
     def _travel_by_texture(
-        self, before: Image, after: Image, expected_px: float, by_items_px: float | None, agreeing: int
+        self, before: Image, after: Image, time_s: float, by_items_px: float | None, agreeing: int
     ) -> float | None:
         """Dirt on the lens is texture that never moves, so texture is believed only once items have borne it out."""
-        travel_px, cell = self.odometer.travel_px, self._cell
-        step_px = expected_px - travel_px
-        shift_px = texture_shift_px(before, after, step_px, 4 + round(abs(step_px) / 4))
+        odometer, travel_px, cell = self.odometer, self._reading_px, self._cell
+        elapsed_s, fastest_px_s = time_s - odometer.time_s, 1.25 * max(odometer.speed_px_s, odometer.cruise_px_s)
+        shift_px = texture_shift_px(before, after, odometer.speed_px_s * elapsed_s, fastest_px_s * elapsed_s)
         if shift_px is None:
             return None
         by_texture_px = travel_px + shift_px

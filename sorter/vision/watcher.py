@@ -14,6 +14,7 @@ from sorter.vision.region import Region
 from sorter.vision.tracking import LOOK_EVERY_S, LOOK_EVERY_SHARE, Tracker
 
 EXAMINE_AGAIN_SHARE = 0.08
+HEAP_SHARE = 0.6
 SCENERY_AFTER_S = 0.25
 SCENERY_AFTER_CELLS = 6
 ENTRY_PATIENCE = 6  # a slow item's nose creeps in, so it gets this many times as long to move
@@ -55,10 +56,7 @@ class Watcher:
             self._glance = None
             return []
         ended = self._tracker.follow(blobs, brightness, time_s, interval_s, items_under_way)
-        sightings = self._unseen_stretch(time_s)
-        for track in ended:
-            if track.rides and not track.examined:
-                sightings.append(self._obstacle(track.blob, time_s, self._looked_at_px))
+        sightings = self._unseen_stretch(time_s) + self._vanished(ended, blobs, time_s)
         self._looked_at_px = odometer.travel_px
         self._relearn_if_swamped(blobs, time_s)
         for track in self._follower.tracks[:]:
@@ -67,7 +65,7 @@ class Watcher:
                 continue
             if track.items and (track.stray or abs(track.slip_px - track.items[0].slip_px) > self.region.cell_px):
                 sightings += self._slipped(track)
-            if not track.examined:
+            if not track.examined and self._is_due(track):
                 sightings += self._examined(track, frame, time_s)
         at_ease = odometer.steady if blobs or items_under_way else True
         self._glance = (
@@ -128,34 +126,40 @@ class Watcher:
                 item.stray_rate = max(abs(track.slip_px) / max(track.advance_px, self._end / 4), item.stray_rate or 0)
         return [Sighting(item) for item in track.items]
 
+    def _is_due(self, track: Track) -> bool:
+        blob = track.blob
+        if blob.nose == self._end:  # the last chance, whatever it is
+            return not track.rides or self._odometer.travel_px >= track.examine_from_px
+        # One that has only just appeared waits a look, to show that it moves. A heap cannot wait to be whole.
+        in_view = blob.tail > self.region.cell_px or blob.nose > HEAP_SHARE * self._end
+        return track.rides and in_view and self._odometer.travel_px >= track.examine_from_px
+
     def _examined(self, track: Track, frame: Frame, time_s: float) -> list[Sighting]:
-        blob, travel_px = track.blob, self._odometer.travel_px
-        whole, leaving = blob.tail > 0 and blob.nose < self._end, blob.nose == self._end
-        # A blob that has only just appeared clear of the entry can wait one look to show that it moves.
-        due = track.rides and travel_px >= track.examine_from_px and (blob.tail > 0 or blob.nose > 0.6 * self._end)
-        sightings = []
-        if due or (leaving and blob.tail == 0 and self._odometer.observed and travel_px >= track.examine_from_px):
-            pieces = examine(frame, self.region, self.finder.background, self.finder.cell_box(blob, 1))
-            cell = self.region.cell_px
-            own = [
-                piece
-                for piece in pieces
-                if blob.tail - cell <= (piece.tail + piece.nose) / 2 <= blob.nose + cell
-                and blob.top <= (piece.top + piece.bottom) / 2 <= blob.bottom
-                and (not whole or (piece.nose > blob.tail + cell and piece.tail < blob.nose - cell))
-            ]
-            sightings = self._register.identify(own, time_s, travel_px)
-            track.items = [sighting.item for sighting in sightings if sighting.item.counts]
-            for item in track.items:
-                item.slip_px = track.slip_px
-                track.stray |= item.stray_rate is not None
-            track.examined = blob.tail > 0
-            track.examine_from_px = travel_px + EXAMINE_AGAIN_SHARE * self._end
-        elif leaving and not track.items:
-            sightings.append(self._obstacle(blob, time_s, travel_px))
+        blob, travel_px, cell = track.blob, self._odometer.travel_px, self.region.cell_px
+        # The picture that is examined has a margin, into which neighbours may reach.
+        pieces = [
+            piece
+            for piece in examine(frame, self.region, self.finder.background, self.finder.cell_box(blob, 1))
+            if blob.tail - cell / 2 <= (piece.tail + piece.nose) / 2 <= blob.nose + cell / 2
+            and blob.top <= (piece.top + piece.bottom) / 2 <= blob.bottom
+        ]
+        sightings = self._register.identify(pieces, time_s, travel_px, track.rides)
+        track.items = [sighting.item for sighting in sightings if sighting.item.counts]
+        for item in track.items:
+            item.slip_px = track.slip_px
+            track.stray |= item.stray_rate is not None
+        track.examined = track.rides and blob.tail > 0 and all(piece.tail > 0 for piece in pieces)
+        track.examine_from_px = travel_px + EXAMINE_AGAIN_SHARE * self._end
         return sightings
 
-    @staticmethod
-    def _obstacle(blob: Blob, time_s: float, travel_px: float) -> Sighting:
-        """Something was there that never became an item. It is not counted, but the flap must not be open for it."""
-        return Sighting(Item(time_s, blob.tail - travel_px, blob.nose - travel_px, blob.top, blob.bottom, counts=False))
+    def _vanished(self, ended: list[Track], blobs: list[Blob], time_s: float) -> list[Sighting]:
+        """What rode the belt and was lost before it could be examined. It is not counted, but it is guarded."""
+        sightings, moved_px = [], self._odometer.travel_px - self._looked_at_px
+        for track in ended:
+            tail, top, nose, bottom = track.blob
+            if not track.rides or track.items or track.examined or bottom - top < 2 * self.region.smallest_item_px:
+                continue
+            if not any(blob.tail < nose + moved_px and blob.nose > tail + moved_px for blob in blobs):
+                place = (tail - self._looked_at_px, nose - self._looked_at_px)
+                sightings.append(Sighting(Item(time_s, *place, top, bottom, counts=False)))
+        return sightings
