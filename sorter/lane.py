@@ -12,13 +12,14 @@ from sorter.inference.model_file import read_model
 from sorter.sorting.flap import Move
 from sorter.sorting.gate import UNJUDGED, Gate, Outcome, Verdict
 from sorter.sorting.passage import Passage, crossing_s
-from sorter.sorting.planner import Planner
+from sorter.sorting.planner import PLAN_S, Planner
 from sorter.vision.crop import Cutout
 from sorter.vision.items import Item, Sighting
 from sorter.vision.region import Region
 from sorter.vision.watcher import Watcher
 
 MOST_VIEWS = 3
+REPLAN_S = 0.6 * PLAN_S
 # A stray item's guard covers this many times the slip that it would add on the way to the gate, and its own length.
 STRAY_ALLOWANCE = 2.0
 
@@ -77,19 +78,22 @@ class Lane:
         self._gate_mm = self.region.length_px * camera.mm_per_pixel + config.gate_distance_mm
         self._motion = self.watcher.motion
         self._counted = 0
+        self._replan_s = math.inf
+        self._needs_odometer = False
         self.held: Outcome | None = None
 
     def see(self, frame: Frame) -> bool:
-        """Returns whether the frame brought news, so that the flap needs a new plan."""
-        sightings = self.watcher.watch(frame, frame.captured_s - self._latency_s, bool(self.riders))
+        """Returns whether the flap needs a new plan."""
+        sightings = self.watcher.watch(frame, frame.captured_s - self._latency_s, self._needs_odometer)
         if sightings is None:
-            return False
+            return frame.captured_s >= self._replan_s
         self._motion = self.watcher.motion
         for sighting in sightings:
             self._note(sighting)
         if reason := self.held or (self.watcher.finder.picture_fault and Outcome.FAULT):
             self.planner.refuse_all(reason)
-        return bool(self.planner.passages) or self.planner.flap.bin != REJECT
+        self._needs_odometer = any([item.counts for item in self.riders])
+        return bool(self.riders) or self.planner.flap.bin != REJECT
 
     def hold(self, reason: Outcome | None) -> None:
         """Reject everything under way, and all that follows, for this reason, until it is None. Replan afterwards."""
@@ -109,6 +113,7 @@ class Lane:
         return speed_mm_s * max(self._latency_s + turning_s - self.config.fall_s, 0)
 
     def plan(self, now_s: float) -> list[Move]:
+        self._replan_s = now_s + REPLAN_S if self._needs_odometer else math.inf
         return self.planner.plan(self._motion, now_s)
 
     def report_passed(self, now_s: float) -> None:

@@ -20,6 +20,7 @@ from sorter.vision.glance import Glance
 from sorter.vision.tracking import Tracker
 
 JPEG_QUALITY = 85
+BATCH_BYTES = 256 * 1024 * 1024
 _STAGES: dict[str, tuple[tuple[Any, str], ...]] = {
     "glance": ((Glance, "confirms"), (Glance, "__init__")),
     "find": ((Finder, "find"),),
@@ -30,35 +31,37 @@ _STAGES: dict[str, tuple[tuple[Any, str], ...]] = {
 }
 
 
-@dataclass(frozen=True)
-class Cost:
-    """Milliseconds of CPU a frame."""
-
-    sorting_ms: float
-    decoding_ms: float
-
-
 class Reel:
-    """A film kept in memory as JPEG. Each frame is made afresh just before it is sorted, as a camera's would be."""
+    """A film, kept in memory as JPEG."""
 
     def __init__(self, frames: Iterable[Frame], yuyv: bool) -> None:
         quality = [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY]
         self._jpegs = [(cv2.imencode(".jpg", frame.whole_bgr(), quality)[1], frame.captured_s) for frame in frames]
         self._yuyv = yuyv
+        self._batch = max(BATCH_BYTES // self._frame(0).pixels.nbytes, 1)
 
     def __len__(self) -> int:
         return len(self._jpegs)
 
-    def cost(self, step: Step) -> Cost:
-        sorting_s = decoding_s = 0.0
-        for frame, decoded_in_s in self._frames():
+    def sorting_ms(self, step: Step) -> float:
+        """CPU a frame, with frames decoded beforehand."""
+        spent_s = 0.0
+        for start in range(0, len(self), self._batch):
+            frames = [self._frame(index) for index in range(start, min(start + self._batch, len(self)))]
             started_s = time.thread_time()
-            step(frame)
-            sorting_s += time.thread_time() - started_s
-            decoding_s += decoded_in_s
-        return Cost(1000 * sorting_s / len(self), 1000 * decoding_s / len(self))
+            for frame in frames:
+                step(frame)
+            spent_s += time.thread_time() - started_s
+        return 1000 * spent_s / len(self)
 
-    def cost_by_stage(self, step: Step) -> dict[str, float]:
+    def whole_ms(self, step: Step) -> float:
+        """CPU a frame, decoding each just before it is sorted. That also pushes the sorting out of the caches."""
+        started_s = time.thread_time()
+        for index in range(len(self)):
+            step(self._frame(index))
+        return 1000 * (time.thread_time() - started_s) / len(self)
+
+    def sorting_ms_by_stage(self, step: Step) -> dict[str, float]:
         """Milliseconds a frame. The stopwatches add a little of their own."""
         spent_s = dict.fromkeys(_STAGES, 0.0)
 
@@ -75,14 +78,10 @@ class Reel:
             for stage, places in _STAGES.items():
                 for owner, name in places:
                     stack.enter_context(patch.object(owner, name, timed(stage, getattr(owner, name))))
-            self.cost(step)
+            self.sorting_ms(step)
         return {stage: 1000 * seconds / len(self) for stage, seconds in spent_s.items()}
 
-    def _frames(self) -> Iterator[tuple[Frame, float]]:
-        for jpeg, captured_s in self._jpegs:
-            started_s = time.thread_time()
-            pixels: np.ndarray = cv2.imdecode(jpeg, cv2.IMREAD_COLOR)
-            decoded_in_s = time.thread_time() - started_s
-            if self._yuyv:  # the camera's work, not ours
-                pixels, decoded_in_s = cv2.cvtColor(pixels, cv2.COLOR_BGR2YUV_YUYV), 0.0
-            yield Frame(pixels, captured_s), decoded_in_s
+    def _frame(self, index: int) -> Frame:
+        jpeg, captured_s = self._jpegs[index]
+        pixels = cv2.imdecode(jpeg, cv2.IMREAD_COLOR)
+        return Frame(cv2.cvtColor(pixels, cv2.COLOR_BGR2YUV_YUYV) if self._yuyv else pixels, captured_s)

@@ -1,8 +1,9 @@
 """`sorter bench`."""
 
 import platform
+from collections import defaultdict
 from dataclasses import replace
-from itertools import takewhile
+from itertools import product, takewhile
 from pathlib import Path
 from statistics import median
 
@@ -54,21 +55,20 @@ def run_bench(config: Config, source: Source, seconds: float, model: Path | None
     with progress_bar() as progress:
         frames = takewhile(lambda frame: frame.captured_s < seconds, source.frames())
         reel = Reel(progress.track(frames, round(seconds * source.fps), description="filming"), yuyv)
+        measures = {"sorting": reel.sorting_ms} | ({} if yuyv else {"with decoding": reel.whole_ms})
+        costs_ms: dict[tuple[str, str], list[float]] = defaultdict(list)
         # In turns, so that a busy spell on the computer falls on all alike.
-        turns = progress.track([*CONTENDERS] * ROUNDS, description="timing")
-        costs = [(name, reel.cost(CONTENDERS[name](config, judge))) for name in turns]
-        stages_ms = reel.cost_by_stage(contenders.ours(config, judge))
+        for _, measure, name in progress.track([*product(range(ROUNDS), measures, CONTENDERS)], description="timing"):
+            costs_ms[measure, name].append(measures[measure](CONTENDERS[name](config, judge)))
+        stages_ms = reel.sorting_ms_by_stage(contenders.ours(config, judge))
 
-    sorting_ms = {name: median(cost.sorting_ms for who, cost in costs if who == name) for name in CONTENDERS}
-    decoding_ms = median(cost.decoding_ms for _, cost in costs)
-    table = Table("", box=box.SIMPLE_HEAD)
-    for heading in ("ms a frame", "times ours", *(() if yuyv else ("with decoding", "times ours"))):
-        table.add_column(heading, justify="right")
-    for name, own_ms in sorting_ms.items():
-        cells = []
-        for extra_ms in (0,) if yuyv else (0, decoding_ms):
-            cells += [f"{own_ms + extra_ms:.3f}", f"{(own_ms + extra_ms) / (sorting_ms['sorter'] + extra_ms):.1f}"]
-        table.add_row(name, *cells)
+    table = Table("ms a frame", box=box.SIMPLE_HEAD)
+    for measure in measures:
+        table.add_column(measure, justify="right")
+        table.add_column("times ours", justify="right")
+    for name in CONTENDERS:
+        pairs = [(median(costs_ms[measure, name]), median(costs_ms[measure, "sorter"])) for measure in measures]
+        table.add_row(name, *(cell for own_ms, ours_ms in pairs for cell in (f"{own_ms:.3f}", f"{own_ms / ours_ms:.1f}")))
     console = results()
     console.print(
         f"CPU time on one {platform.machine()} core, median of {ROUNDS} rounds: {len(reel)} "

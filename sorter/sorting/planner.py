@@ -10,10 +10,10 @@ from typing import NamedTuple
 from sorter.config.schema import REJECT, LaneConfig
 from sorter.sorting.flap import Flap, Move
 from sorter.sorting.gate import Outcome
-from sorter.sorting.passage import Passage
+from sorter.sorting.passage import Passage, soonest_crossing_s
 from sorter.vision.odometer import Motion
 
-PLAN_S = 0.35
+PLAN_S = 0.6
 # Where the neighbours leave room, the flap also allows for this much error in an item's place.
 SPARE_S = 0.008
 
@@ -143,7 +143,7 @@ class Planner:
         if passage.opened_s > now_s:
             passage.opened_s = math.inf
             late = self.flap.ready_s(own, now_s) > enters_s
-            if late or in_place_s > enters_s or shut_by_s < leaves_s:
+            if late or in_place_s > enters_s or (shut_by_s < leaves_s and shut_by_s < self._soonest_gone_s(passage)):
                 # An estimate can still change, so nothing is given up before it is due.
                 if late or enters_s < now_s + swing_s[REJECT][own] + margin_s:
                     passage.refusal = Outcome.LATE if late and not passage.hemmed_in else Outcome.CROWDED
@@ -151,6 +151,10 @@ class Planner:
                 passage.hemmed_in = not late
                 return None
         return Window(passage, clear_s, ready_s, done_s) if done_s > now_s and ready_s < math.inf else None
+
+    def _soonest_gone_s(self, passage: Passage) -> float:
+        """The neighbour behind is timed as if the belt sped up; if it does, this one leaves sooner too."""
+        return soonest_crossing_s(passage.leaves_mm, self._motion) + self._fall_s
 
     def _moves_through(self, windows: list[Window], now_s: float) -> list[Move]:
         swing_s, end_s = self.flap.swing_s, now_s + PLAN_S

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from sorter.camera.frame import Image
-from sorter.vision.bare_belt import belt_pattern, row_colours
+from sorter.vision.bare_belt import belt_pattern, middle, row_colours
 from sorter.vision.colour import STEPS_PER_LOG_UNIT, steps_per_level
 
 # Shadows and stains darken a belt by up to a third; little but an item brightens or tints it.
@@ -16,12 +16,12 @@ TOLERANCE_PER_MEAN_NOISE = 5
 PATTERN_ALLOWANCE = 1.15
 LEARNING_RATE = 0.2
 NOISE_LEARNING_RATE = 0.4
+YOUNG_ADAPTATIONS = 6
 NOISE_EVERY = 8  # adaptations
 LEAST_BARE_SHARE = 0.15
 FAINTEST = 16  # the contrast of something that only just stands out
 
-_TWO_BY_TWO = np.ones((2, 2), np.uint8)
-_SURROUNDINGS = np.ones((5, 5), np.uint8)
+_SURROUNDINGS = np.ones((6, 6), np.uint8)
 
 CellBox = tuple[slice, slice]
 
@@ -32,19 +32,28 @@ class Background:
     def __init__(self, cells: Image) -> None:
         self._noise: Image = np.zeros(cells.shape, np.float32)
         self._zeros = np.zeros_like(cells)
+        self._load = np.zeros(cells.shape[:2], np.uint8)
         self._adaptations = 0
         rows = np.broadcast_to(row_colours(cells), cells.shape)
         self._mean = rows.copy()
         self.measure_pattern(cells)
-        items = cv2.morphologyEx(self.load(cells), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
+        items = cv2.morphologyEx(self.load(cells), cv2.MORPH_OPEN, np.ones((2, 2), np.uint8))
         self._mean = cv2.blur(np.where(cv2.dilate(items, _SURROUNDINGS)[..., None], rows, cells), (5, 1))
         self._recentre()
 
+    @property
+    def is_young(self) -> bool:
+        return self._adaptations < YOUNG_ADAPTATIONS
+
     def load(self, cells: Image) -> Image:
-        """A mask of the cells that are not belt, less what is one cell thick: noise, scratches and the seam."""
+        """A mask of the top left of each square of four cells that are not belt.
+
+        Asking for four removes noise, scratches and the seam.
+        """
         belt = cv2.inRange(cv2.absdiff(cells, self._centre), self._zeros, self._tolerance)
-        belt = cv2.erode(cv2.dilate(belt, _TWO_BY_TWO, anchor=(0, 0)), _TWO_BY_TWO, anchor=(1, 1))
-        return cv2.bitwise_not(belt)
+        belt = cv2.bitwise_or(belt[1:], belt[:-1])
+        cv2.bitwise_not(cv2.bitwise_or(belt[:, 1:], belt[:, :-1]), self._load[:-1, :-1])
+        return self._load
 
     def contrast(self, patch: Image, box: CellBox) -> Image:
         """How far each pixel of a finer picture of these cells is from the belt. Up to FAINTEST is belt."""
@@ -59,12 +68,11 @@ class Background:
         bare = cv2.bitwise_not(cv2.dilate(load, _SURROUNDINGS))
         if cv2.countNonZero(bare) < LEAST_BARE_SHARE * bare.size:
             return
-        error = cv2.subtract(cells, self._mean, dtype=cv2.CV_32F)
-        cv2.add(self._mean, cv2.mean(error, bare), self._mean)
+        self._shift([now - known for now, known in zip(cv2.mean(cells, bare), cv2.mean(self._mean, bare), strict=True)])
         cv2.accumulateWeighted(cells, self._mean, LEARNING_RATE, bare)
         self._adaptations += 1
         # Noise changes slowly: measure it at first, then now and again.
-        if self._adaptations < NOISE_EVERY or self._adaptations % NOISE_EVERY == 0:
+        if self.is_young or self._adaptations % NOISE_EVERY == 0:
             error = cv2.absdiff(cells, cv2.convertScaleAbs(self._mean))
             cv2.accumulateWeighted(error, self._noise, NOISE_LEARNING_RATE, bare)
             self._set_tolerance()
@@ -72,7 +80,7 @@ class Background:
 
     def match_light(self, cells: Image) -> None:
         """Take up a jump in exposure or white balance, which moves most cells alike."""
-        self._mean += np.median((cells[::3, ::3] - self._mean[::3, ::3]).reshape(-1, 3), axis=0)
+        self._shift(middle((cells[::3, ::3] - self._mean[::3, ::3]).reshape(-1, 3)).tolist())
         self._recentre()
 
     def absorb(self, cells: Image, before: Image, box: CellBox) -> None:
@@ -89,7 +97,8 @@ class Background:
     def _set_tolerance(self) -> None:
         darker, brighter = (max(least, PATTERN_ALLOWANCE * self.pattern.depth) for least in (DARKER, BRIGHTER))
         # Centring the uneven band of shades lets one absolute difference test it.
-        self._shade_offset = (brighter - darker) / 2
+        self._shade_offset = np.zeros(self._zeros.shape[1:], np.float32)
+        self._shade_offset[:, 0] = (brighter - darker) / 2
         row_noise = cv2.reduce(self._noise, 1, cv2.REDUCE_AVG)
         by_row = np.maximum(TOLERANCE_PER_MEAN_NOISE * row_noise, ((darker + brighter) / 2, TINTED, TINTED))
         row_shade = cv2.reduce(self._mean, 1, cv2.REDUCE_AVG)[..., :1]
@@ -97,4 +106,9 @@ class Background:
         self._tolerance = cv2.repeat(cv2.convertScaleAbs(by_row), 1, self._zeros.shape[1])
 
     def _recentre(self) -> None:
-        self._centre = cv2.add(self._mean, (self._shade_offset, 0, 0, 0), dtype=cv2.CV_8U)
+        self._centre = cv2.convertScaleAbs(np.maximum(self._mean + self._shade_offset, 0))
+
+    def _shift(self, colour: list[float]) -> None:
+        row = np.empty_like(self._shade_offset)  # a whole row adds far faster than one colour
+        row[:] = colour[:3]
+        self._mean += row

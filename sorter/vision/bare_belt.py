@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from numpy.fft import irfft, rfft
 
 from sorter.camera.frame import Image
 
@@ -21,6 +22,11 @@ class Pattern(NamedTuple):
     pitch_cells: float = 0.0
 
 
+def middle(values: np.ndarray) -> np.ndarray:
+    """The median down each column. NumPy's own stalls its first caller for 10 ms of imports."""
+    return np.sort(values, axis=0)[len(values) // 2]
+
+
 def row_colours(cells: Image) -> Image:
     """The belt's colour in each row of cells.
 
@@ -30,7 +36,7 @@ def row_colours(cells: Image) -> Image:
     values = cells.astype(np.float32)
     colours = np.empty((rows, 1, 3), np.float32)
     for inwards in (range(rows // 2), range(rows - 1, rows // 2 - 1, -1)):
-        colour = np.median(values[inwards[0]], axis=0)
+        colour = middle(values[inwards[0]])
         for row in inwards:
             nearest = np.argsort(np.abs(values[row] - colour).sum(axis=1), kind="stable")
             colour = colours[row] = values[row, nearest[: max(int(BARE_SHARE * columns), 1)]].mean(axis=0)
@@ -45,7 +51,7 @@ def belt_pattern(shade: Image) -> Pattern:
     # Less the slope of the light, and clipped so that every rib or hole weighs the same.
     shade = shade.astype(np.float32)
     ripple = np.clip(shade - cv2.blur(shade, (longest | 1, 1)), -CLEAR_RIPPLE, CLEAR_RIPPLE)
-    likeness = np.fft.irfft(np.abs(np.fft.rfft(ripple, 2 * columns)) ** 2)[:, : longest + 1]
+    likeness = irfft(np.abs(rfft(ripple, 2 * columns)) ** 2)[:, : longest + 1]
     likeness /= np.arange(columns, columns - longest - 1, -1)
     likeness /= likeness[:, :1] + 1e-6
     # A smooth slope of light is also like itself at small shifts, but it never turns unlike in between.
@@ -53,5 +59,5 @@ def belt_pattern(shade: Image) -> Pattern:
     regular = np.flatnonzero((likeness * after_dip).max(axis=1) > LEAST_REGULARITY)
     if len(regular) < max(rows / 12, 2) or regular[-1] - regular[0] < LEAST_PATTERN_SPAN * rows:
         return Pattern()
-    pitch_cells = np.median((likeness * after_dip)[regular].argmax(axis=1))
+    pitch_cells = middle((likeness * after_dip)[regular].argmax(axis=1))
     return Pattern(float(np.ptp(shade[regular], axis=1).max()), float(pitch_cells))

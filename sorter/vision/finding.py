@@ -10,12 +10,14 @@ from sorter.vision.background import Background, CellBox
 from sorter.vision.colour import STEPS_PER_LOG_UNIT, shade_and_tint
 from sorter.vision.region import Region
 
-ADAPT_EVERY_S = 0.3
+ADAPT_EVERY_S, YOUNG_ADAPT_EVERY_S = 0.6, 0.1
 GOLDEN_RATIO = 1.618034
 PATTERN_EVERY_S = 3.0
-SUDDEN_SHARE = 0.1  # of the lane, standing out anew since the last look
+SUDDEN_SHARE = 0.12  # of the lane, standing out anew since the last look
 HOLE_DEPTH = 1.1 * STEPS_PER_LOG_UNIT  # a third of the belt's brightness; ribs are shallower
-DARKEST_PICTURE = 12
+LEAST_WIDTH_PX = 5
+STRAY_PIXEL_SHARE = 0.005
+DARKEST_PICTURE = 10
 BRIGHTEST_PICTURE = 250
 
 
@@ -59,7 +61,8 @@ class Finder:
         if sudden or due:
             self.background.adapt(cells, load)
             # At uneven times, so as not to fall into step with a flickering lamp and learn only one phase of it.
-            self._adapt_at_s = time_s + ADAPT_EVERY_S * (0.5 + time_s * GOLDEN_RATIO * 10 % 1)
+            every_s = YOUNG_ADAPT_EVERY_S if self.background.is_young else ADAPT_EVERY_S
+            self._adapt_at_s = time_s + every_s * (0.5 + time_s * GOLDEN_RATIO * 10 % 1)
         self._load_cells = load_cells
         blobs = self._blobs(load) if load_cells else []
         if self.background.pattern.depth and not blobs and time_s > self._pattern_s + PATTERN_EVERY_S:
@@ -84,20 +87,39 @@ class Finder:
         )
 
     def _is_unusable(self, bgr: np.ndarray) -> bool:
-        # Smoothed, so that one noisy pixel does not pass for a picture.
-        darkest, brightest = cv2.minMaxLoc(cv2.resize(bgr, None, fx=0.5, fy=0.5).reshape(-1, 3))[:2]
-        too_dark, washed_out = brightest < DARKEST_PICTURE, darkest > BRIGHTEST_PICTURE
+        # A few noisy or stuck pixels do not make a picture.
+        too_dark = np.count_nonzero(bgr > DARKEST_PICTURE) < STRAY_PIXEL_SHARE * bgr.size
+        washed_out = np.count_nonzero(bgr < BRIGHTEST_PICTURE) < STRAY_PIXEL_SHARE * bgr.size
         self.picture_fault = "too_dark" if too_dark else "washed_out" if washed_out else None
-        return too_dark or washed_out
+        return self.picture_fault is not None
 
     def _blobs(self, load: np.ndarray) -> list[Blob]:
-        cell, least_px = self._region.cell_px, self._region.smallest_item_px / 2
+        cell, least_px = self._region.cell_px, max(self._region.smallest_item_px / 2, LEAST_WIDTH_PX)
         pattern = self.background.pattern
         # What shows through a hole is no item, and an item smaller than a hole would have fallen through.
         hole_cells = pattern.pitch_cells if pattern.depth > HOLE_DEPTH else 0
         blobs = []
         for outline in cv2.findContours(load, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
             column, row, columns, rows = cv2.boundingRect(outline)
+            columns, rows = columns + 1, rows + 1
             if rows * cell >= least_px and columns * cell >= least_px and max(rows, columns) > hole_cells:
                 blobs.append(Blob(column * cell, row * cell, (column + columns) * cell, (row + rows) * cell))
-        return blobs
+        return _joined(blobs)
+
+
+def _joined(blobs: list[Blob]) -> list[Blob]:
+    """Boxes that meet are made one, so that a patchy item is examined whole."""
+    passed: list[Blob] = []
+    within_reach: list[Blob] = []
+    for blob in sorted(blobs):
+        apart = []
+        for other in within_reach:
+            if other.nose < blob.tail:
+                passed.append(other)
+            elif other.top <= blob.bottom and other.bottom >= blob.top:
+                tail, top = min(other.tail, blob.tail), min(other.top, blob.top)
+                blob = Blob(tail, top, max(other.nose, blob.nose), max(other.bottom, blob.bottom))
+            else:
+                apart.append(other)
+        within_reach = [*apart, blob]
+    return passed + within_reach

@@ -11,6 +11,7 @@ RESHAPED_CELLS, RESHAPED_SHARE = 2.5, 0.1
 # Perspective makes tall items seem a little faster than the belt, so some slip is allowed.
 STRAY_CELLS, STRAY_SHARE = 2, 0.08
 ANCHOR_GIVE = 0.2
+WITNESS_SHARE = 0.4  # of the widest blob; anything narrower that is not an item may be flickering noise
 
 
 @dataclass(slots=True, eq=False)
@@ -23,7 +24,8 @@ class Track:
     moved_at_px: float  # the odometer then
     advance_px: float = 0.0
     slip_px: float = 0.0
-    rides: bool = False
+    rode_in: bool = False  # it first appeared on the stretch of belt that had just come into view
+    rides: bool = False  # it has been seen to move downstream
     stray: bool = False
     examined: bool = False
     examine_from_px: float = float("-inf")
@@ -81,6 +83,7 @@ class Follower:
     def witnesses(self) -> list[float]:
         """The odometer reading that each trustworthy track implies."""
         readings, doubtful, end = list[float](), list[float](), self._end
+        least_px = WITNESS_SHARE * max([blob.bottom - blob.top for _, blob in self._matched if blob.tail or blob.nose < end], default=0)
         for track, blob in self._matched:
             if self._is_reshaped(track.blob, blob):
                 track.tail_anchor = track.nose_anchor = None
@@ -95,7 +98,7 @@ class Follower:
             by_nose = blob.nose - track.nose_anchor if track.nose_anchor is not None and blob.nose < end else None
             reading = by_nose if by_tail is None else by_tail if by_nose is None else (by_tail + by_nose) / 2
             if reading is not None:
-                (doubtful if track.stray else readings).append(reading)
+                (doubtful if track.stray or (blob.bottom - blob.top < least_px and not track.items) else readings).append(reading)
         return readings or doubtful
 
     def consensus(self, readings: list[float], tie_break_px: float) -> tuple[float, int]:
@@ -135,7 +138,7 @@ class Follower:
         for blob in self._arrived:
             tail = blob.tail - travel_px if blob.tail else None
             nose = blob.nose - travel_px if blob.nose < end else None
-            self.tracks.append(Track(blob, tail, nose, time_s, travel_px))
+            self.tracks.append(Track(blob, tail, nose, time_s, travel_px, rode_in=blob.tail < step_px))
 
     def _end_shifts(self, before: Blob, after: Blob) -> list[int]:
         """How far each end that is in view both times has moved."""

@@ -11,6 +11,7 @@ FRAGMENT_SHARE = 0.45
 # And one this much smaller, close by, is a crumb or a scrap of its shadow. Neither is counted; both are guarded.
 CRUMB_SHARE, BESIDE_SHARE = 0.1, 0.25
 CHANGED_SHARE = 0.25
+BLUR_SHARE = 0.25
 
 
 @dataclass(slots=True, eq=False)
@@ -25,8 +26,10 @@ class Item:
     area_px2: float = 0.0
     length_mm: float = 0.0
     width_mm: float = 0.0
+    blur_px: float = 0.0  # how far from its place it may be found again
     slip_px: float = 0.0  # how much of its track's slip its place includes
     stray_rate: float | None = None  # its motion against the belt, as a share of the belt's
+    has_ridden: bool = False  # seen to move downstream
     seen_whole: bool = False
     wants_view: bool = True
     doubtful: bool = False  # not seen whole and alone, so no view of it can be trusted
@@ -98,11 +101,16 @@ class ItemRegister:
             self._items.remove(crumb)
         return [Sighting(crumb) for crumb in crumbs]
 
+    def blur(self, unseen_px: float) -> None:
+        """The belt has gone about this far with nothing to measure it by."""
+        for item in self._items:
+            item.blur_px += BLUR_SHARE * unseen_px
+
     def _sharing_place(self, piece: Piece, travel_px: float) -> list[Item]:
         tail, nose = piece.tail - travel_px, piece.nose - travel_px
         sharing = []
         for item in self._items:
-            along = min(nose, item.nose_px) - max(tail, item.tail_px)
+            along = min(nose, item.nose_px + item.blur_px) - max(tail, item.tail_px - item.blur_px)
             if along > 0 and (across := min(piece.bottom, item.bottom_px) - max(piece.top, item.top_px)) > 0:
                 piece_box = (nose - tail) * (piece.bottom - piece.top)
                 item_box = (item.nose_px - item.tail_px) * (item.bottom_px - item.top_px)
@@ -112,7 +120,8 @@ class ItemRegister:
 
     def _updated(self, item: Item, piece: Piece, whole: bool, travel_px: float) -> Sighting:
         tail, nose = piece.tail - travel_px, piece.nose - travel_px
-        if item.stray_rate is not None and whole:
+        if whole and (item.stray_rate is not None or item.blur_px):
+            item.blur_px = 0.0
             item.tail_px, item.nose_px, item.top_px, item.bottom_px = tail, nose, piece.top, piece.bottom
         else:  # it never shrinks, so whatever was once seen there stays guarded
             item.tail_px, item.nose_px = min(item.tail_px, tail), max(item.nose_px, nose)

@@ -30,7 +30,9 @@ class Region:
         self.direction = lane.direction
         self.mm_per_pixel = mm_per_pixel
         self.smallest_item_px = lane.smallest_item_mm / mm_per_pixel
-        sideways = lane.direction in ("right", "left")
+        self._edges = (roi.x, roi.y, roi.width, roi.height)
+        self._backwards = lane.direction in ("left", "up")
+        self._sideways = sideways = lane.direction in ("right", "left")
         self.length_px, self.width_px = (roi.width, roi.height) if sideways else (roi.height, roi.width)
         by_area = math.sqrt(roi.width * roi.height / CELLS_WANTED)
         cell_px = min(by_area, self.smallest_item_px / CELLS_PER_SMALLEST_ITEM, self.width_px / 8, self.length_px / 8)
@@ -69,6 +71,17 @@ class Region:
         (x0, y0), (x1, y1) = self.in_picture(tail, top), self.in_picture(nose - 1, bottom - 1)
         box = frame.bgr(min(x0, x1), min(y0, y1), abs(x1 - x0) + 1, abs(y1 - y0) + 1)
         return box if self.direction == "right" else cv2.rotate(box, _ROTATIONS[self.direction])
+
+    def stripes(self, frame: Frame, start_px: float, length_px: int) -> Image:
+        """Spaced rows of the picture over a stretch of the lane, as a view: not turned, converted or copied."""
+        x, y, width, height = self._edges
+        cell = self.cell_px
+        # YUYV pixels share their colour in pairs, so they can be compared only an even number apart.
+        start = 2 * round(start_px / 2) if self._sideways and frame.is_yuyv else round(start_px)
+        offset = (self.length_px - start - length_px) if self._backwards else start
+        if self._sideways:
+            return frame.pixels[y + cell : y + height : 2 * cell, x + offset : x + offset + length_px]
+        return frame.pixels[y + offset : y + offset + length_px : cell, x : x + width]
 
     def brightness(self, frame: Frame) -> Image:
         """The whole lane in one channel (green, or luma), as a view that copies nothing."""

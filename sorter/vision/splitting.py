@@ -7,8 +7,8 @@ from sorter.camera.frame import Image
 
 Outline = np.ndarray  # as OpenCV's contours
 
-# An outline with no dent deeper than this share of its thickness is one item.
-DENT_SHARE = 0.25
+# An outline that fills this much of its convex hull has no room for a neck.
+SINGLE_SOLIDITY = 0.945
 # A neck is narrower than this share of the items on both sides. A peanut's waist is wider.
 NECK_SHARE = 0.72
 # A lobe thinner than this share of the thickest is a stalk or a shadow.
@@ -20,7 +20,7 @@ ITEM_SOLIDITY, HEAPED_SOLIDITY = 0.92, 0.88
 
 def split(outline: Outline, shade: Image, least_radius: float) -> tuple[list[Outline], bool]:
     """One outline for each item, and whether they are beyond doubt. `shade` is the picture that the outline is from."""
-    if not _is_dented(outline):
+    if _solidity(outline) > SINGLE_SOLIDITY:
         return [outline], True
     parts = _split_at_necks(outline, None, least_radius)
     if len(parts) == 1:
@@ -36,17 +36,6 @@ def split(outline: Outline, shade: Image, least_radius: float) -> tuple[list[Out
 
 def _solidity(outline: Outline) -> float:
     return cv2.contourArea(outline) / max(cv2.contourArea(cv2.convexHull(outline)), 1)
-
-
-def _is_dented(outline: Outline) -> bool:
-    area = cv2.contourArea(outline)
-    hull = cv2.convexHull(outline)
-    try:
-        dents = cv2.convexityDefects(outline, cv2.convexHull(outline, returnPoints=False))
-    except cv2.error:  # raised for an outline that touches itself, which is a neck
-        return True
-    thickness = 2 * area / max(cv2.arcLength(hull, True), 1)
-    return dents is not None and dents[..., 3].max(initial=0) / 256 > max(DENT_SHARE * thickness, 1.5)
 
 
 def _split_at_necks(outline: Outline, shade: Image | None, least_radius: float) -> list[Outline]:

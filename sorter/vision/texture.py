@@ -4,21 +4,27 @@ import cv2
 import numpy as np
 
 from sorter.camera.frame import Image
+from sorter.vision.finding import Blob
 
 THREADS = 8  # lines of pixels along the belt
 DETAIL_PX = 3
-# Clipping keeps an item's sharp edges from outweighing the belt around it.
+SHADOW_PX = 12
+# Clipping keeps a few sharp marks from outweighing the rest.
 MOST_DETAIL = 8
 LEAST_LIKENESS = 0.25
 REACH_PX = 4
 UNEXPECTED_PENALTY = 0.5
 
 
-def threads(brightness: Image) -> Image:
-    """The fine detail along a few lines, joined end to end."""
+def threads(brightness: Image, blobs: list[Blob]) -> Image:
+    """The fine detail along a few lines, joined end to end. Items are left out: they may move on their own."""
     spacing = max(len(brightness) // THREADS, 1)
-    lines = brightness[spacing // 2 :: spacing].astype(np.float32).ravel()
-    detail = lines[DETAIL_PX:] - lines[:-DETAIL_PX]
+    lines = brightness[::spacing].astype(np.float32)
+    detail = lines[:, DETAIL_PX:] - lines[:, :-DETAIL_PX]
+    for tail, top, nose, bottom in blobs:
+        rows = slice(max(top - SHADOW_PX + spacing - 1, 0) // spacing, (bottom + SHADOW_PX) // spacing + 1)
+        detail[rows, max(tail - SHADOW_PX, 0) : nose + SHADOW_PX] = 0
+    detail = detail.ravel()
     return np.minimum(np.maximum(detail, -MOST_DETAIL, out=detail), MOST_DETAIL, out=detail)
 
 

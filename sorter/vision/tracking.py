@@ -1,16 +1,19 @@
 """Weigh the evidence of the belt's motion, from the items on it and from its own texture, and feed the odometer."""
 
-from sorter.camera.frame import Image
+import math
+
+from sorter.camera.frame import Frame, Image
 from sorter.vision.finding import Blob
 from sorter.vision.following import Follower, Track
 from sorter.vision.odometer import Odometer
 from sorter.vision.region import Region
 from sorter.vision.texture import texture_shift_px, threads
 
-LOOK_EVERY_S = 0.19
-LOOK_EVERY_SHARE = 0.25  # of the region's length, in belt travel
+LOOK_EVERY_S = 0.8
+LOOK_EVERY_SHARE = 0.4  # of the region's length, in belt travel
 EDGE_ERROR_CELLS = 0.35
 MOST_TRUST = 3
+TEXTURE_TRIAL_EVERY_S = 5.0
 TEXTURE_WITNESSES = 3  # texture is as precise as this many items
 
 
@@ -18,17 +21,25 @@ class Tracker:
     def __init__(self, region: Region) -> None:
         self.follower = Follower(region)
         self.odometer = Odometer(region.length_px)
+        self._region = region
         self._cell, self._end = region.cell_px, region.end_px
         self._threads: Image | None = None
-        self._texture_trust = 0
+        self._texture_trust = self._trials = 0
+        self._trial_at_s = 0.0
         self._reading_px = 0.0  # texture adds to the last reading, which the filtered odometer may lag
 
     @property
     def reads_texture(self) -> bool:
         return self._threads is not None
 
+    @property
+    def look_every_s(self) -> float:
+        """The longest that the belt may go on glances alone."""
+        shares = LOOK_EVERY_S * self.odometer.speed_px_s / (LOOK_EVERY_SHARE * self._end)
+        return LOOK_EVERY_S / max(math.ceil(shares), 1)
+
     def follow(
-        self, blobs: list[Blob], brightness: Image, time_s: float, interval_s: float, items_under_way: bool
+        self, blobs: list[Blob], frame: Frame, time_s: float, interval_s: float, items_under_way: bool
     ) -> list[Track]:
         """Returns the tracks that have ended. `interval_s` is the time since the last frame."""
         odometer, follower, cell = self.odometer, self.follower, self._cell
@@ -46,7 +57,7 @@ class Tracker:
             travel_px, agreeing = follower.consensus(readings, max(readings) if stopped else expected_px)
         detail = by_texture_px = None
         if self._threads is not None:
-            detail = threads(brightness)
+            detail = threads(self._region.brightness(frame), blobs)
             by_texture_px = self._travel_by_texture(self._threads, detail, time_s, travel_px, agreeing)
             if by_texture_px is not None:
                 travel_px, agreeing = by_texture_px, TEXTURE_WITNESSES
@@ -57,10 +68,8 @@ class Tracker:
         self._reading_px = travel_px if travel_px is not None and by_texture_px is not None else odometer.travel_px
         follower.settle(time_s, odometer.travel_px, odometer.travel_px - before_px)
 
-        leaving_px = self._end - min(odometer.speed_px_s * LOOK_EVERY_S, LOOK_EVERY_SHARE * self._end) - 2 * cell
-        staying = [track for track in follower.tracks if track.rides and track.blob.tail < leaving_px]
-        if len(staying) < 2 and (staying or items_under_way):
-            self._threads = threads(brightness) if detail is None else detail
+        if self._wants_texture(time_s, items_under_way):
+            self._threads = threads(self._region.brightness(frame), blobs) if detail is None else detail
         else:
             self._threads = None
         return ended
@@ -68,6 +77,21 @@ class Tracker:
     def lose_sight(self, time_s: float) -> None:
         self.odometer.coast(time_s)
         self.follower.tracks, self._threads = [], None
+
+    def _wants_texture(self, time_s: float, items_under_way: bool) -> bool:
+        odometer = self.odometer
+        leaving_px = self._end - odometer.speed_px_s * self.look_every_s - 2 * self._cell
+        staying = sum([(t.rides or t.rode_in) and t.blob.tail < leaving_px for t in self.follower.tracks])
+        if not staying:
+            return items_under_way
+        if staying == 1 and not odometer.steady:  # it may be rolling
+            return True
+        # Try the texture while there are items to check it against: often at first, then now and again.
+        if time_s < self._trial_at_s or odometer.speed_px_s <= self._cell:
+            return False
+        self._trials += 1
+        self._trial_at_s = time_s + (TEXTURE_TRIAL_EVERY_S if self._trials > MOST_TRUST else 0)
+        return True
 
     def _travel_by_texture(
         self, before: Image, after: Image, time_s: float, by_items_px: float | None, agreeing: int

@@ -11,10 +11,11 @@ from sorter.vision.items import Item, ItemRegister, Sighting
 from sorter.vision.measuring import examine
 from sorter.vision.odometer import Motion
 from sorter.vision.region import Region
-from sorter.vision.tracking import LOOK_EVERY_S, LOOK_EVERY_SHARE, Tracker
+from sorter.vision.tracking import LOOK_EVERY_SHARE, Tracker
 
 EXAMINE_AGAIN_SHARE = 0.08
 HEAP_SHARE = 0.6
+SPECK_SIZES = 2  # times the smallest item
 SCENERY_AFTER_S = 0.25
 SCENERY_AFTER_CELLS = 6
 ENTRY_PATIENCE = 6  # a slow item's nose creeps in, so it gets this many times as long to move
@@ -30,6 +31,9 @@ class Watcher:
         self._register = ItemRegister(region)
         self._end = region.end_px
         self._glance: Glance | None = None
+        self._most_shift_px = 2 * int(LOOK_EVERY_SHARE * self._end / 2)
+        self._glance_speed_px_s = self._look_at_s = 0.0
+        self._smallest_mm = region.smallest_item_px * region.mm_per_pixel
         self._frame_s = float("-inf")
         self._looked_at_px = self._clear_at_px = self._clear_s = 0.0
         self._seen_to_px = float("inf")  # the place on the belt that was at the region's entry at the last look
@@ -40,37 +44,33 @@ class Watcher:
 
     def watch(self, frame: Frame, time_s: float, items_under_way: bool) -> list[Sighting] | None:
         """None if the frame holds no news. `time_s` is the moment that it shows."""
-        brightness = self.region.brightness(frame)
         interval_s, self._frame_s = time_s - self._frame_s, time_s
         odometer = self._odometer
-        if self._glance and time_s - odometer.time_s < LOOK_EVERY_S:
-            shift_px = round(odometer.speed_px_s * (time_s - odometer.time_s))
-            # With nothing in view there is nothing to line up, and an arrival shows best without a shift.
-            lined_up_px = max(shift_px, 0) if self._follower.tracks else 0
-            if shift_px < LOOK_EVERY_SHARE * self._end and self._glance.confirms(brightness, lined_up_px):
-                return None
+        if self._glance and time_s < self._look_at_s and self._glance.confirms(frame, self._glance_speed_px_s * (time_s - odometer.time_s)):
+            return None
 
         blobs = self.finder.find(frame, time_s)
         if self.finder.picture_fault:
             self._tracker.lose_sight(time_s)
             self._glance = None
             return []
-        ended = self._tracker.follow(blobs, brightness, time_s, interval_s, items_under_way)
+        ended = self._tracker.follow(blobs, frame, time_s, interval_s, items_under_way)
         sightings = self._unseen_stretch(time_s) + self._vanished(ended, blobs, time_s)
+        if not odometer.observed:
+            self._register.blur(odometer.travel_px - self._looked_at_px)
         self._looked_at_px = odometer.travel_px
         self._relearn_if_swamped(blobs, time_s)
         for track in self._follower.tracks[:]:
             if track.moved_s < time_s and self._is_scenery(track, time_s):
                 sightings += self._absorbed(track)
                 continue
+            for item in track.items:
+                item.has_ridden |= track.rides
             if track.items and (track.stray or abs(track.slip_px - track.items[0].slip_px) > self.region.cell_px):
                 sightings += self._slipped(track)
             if not track.examined and self._is_due(track):
                 sightings += self._examined(track, frame, time_s)
-        at_ease = odometer.steady if blobs or items_under_way else True
-        self._glance = (
-            Glance(brightness, self.region.cell_px, blobs) if at_ease and not self._tracker.reads_texture else None
-        )
+        self._glance = self._next_glance(frame, time_s, items_under_way)
         return sightings
 
     def look_again(self, item: Item) -> None:
@@ -78,6 +78,24 @@ class Watcher:
         item.wants_view = True
         for track in self._follower.tracks:
             track.examined &= item not in track.items
+
+    def _next_glance(self, frame: Frame, time_s: float, items_under_way: bool) -> Glance | None:
+        """None if the next frame needs a full look."""
+        odometer, tracks = self._odometer, self._follower.tracks
+        # Looks fall on common beats, so that lanes share warm caches.
+        every_s = self._tracker.look_every_s
+        self._look_at_s = (time_s // every_s + 1 + (time_s % every_s > 0.9 * every_s)) * every_s - 1e-3
+        if self._tracker.reads_texture or self.finder.background.is_young:
+            return None
+        if not tracks and not items_under_way:
+            self._glance_speed_px_s = 0.0  # with nothing to line up, an arrival shows best without a shift
+            return Glance(frame, self.region, self._most_shift_px)
+        # A long item may be wholly in view only briefly.
+        if not odometer.steady or any([not t.examined and t.blob.nose > self._most_shift_px for t in tracks]):
+            return None
+        self._glance_speed_px_s = max(odometer.speed_px_s, 0.0)
+        glance = Glance(frame, self.region, self._most_shift_px)
+        return glance if glance.would_show_motion(frame) else None
 
     def _unseen_stretch(self, time_s: float) -> list[Sighting]:
         """Belt that has crossed the whole region between two looks may carry anything."""
@@ -114,7 +132,7 @@ class Watcher:
         self.finder.absorb(track.blob)
         self._follower.tracks.remove(track)
         for item in track.items:
-            item.counts = False
+            item.counts &= not track.rides and item.has_ridden
         return [Sighting(item) for item in track.items]
 
     def _slipped(self, track: Track) -> list[Sighting]:
@@ -130,9 +148,9 @@ class Watcher:
         blob = track.blob
         if blob.nose == self._end:  # the last chance, whatever it is
             return not track.rides or self._odometer.travel_px >= track.examine_from_px
-        # One that has only just appeared waits a look, to show that it moves. A heap cannot wait to be whole.
+        # One that appears from nowhere waits a look, to show that it moves. A heap cannot wait to be whole.
         in_view = blob.tail > self.region.cell_px or blob.nose > HEAP_SHARE * self._end
-        return track.rides and in_view and self._odometer.travel_px >= track.examine_from_px
+        return (track.rides or track.rode_in) and in_view and self._odometer.travel_px >= track.examine_from_px
 
     def _examined(self, track: Track, frame: Frame, time_s: float) -> list[Sighting]:
         blob, travel_px, cell = track.blob, self._odometer.travel_px, self.region.cell_px
@@ -147,19 +165,29 @@ class Watcher:
         track.items = [sighting.item for sighting in sightings if sighting.item.counts]
         for item in track.items:
             item.slip_px = track.slip_px
+            item.has_ridden |= track.rides
             track.stray |= item.stray_rate is not None
-        track.examined = track.rides and blob.tail > 0 and all(piece.tail > 0 for piece in pieces)
+        track.examined = (track.rides or track.rode_in) and blob.tail > 0 and all(piece.tail > 0 for piece in pieces)
         track.examine_from_px = travel_px + EXAMINE_AGAIN_SHARE * self._end
         return sightings
 
     def _vanished(self, ended: list[Track], blobs: list[Blob], time_s: float) -> list[Sighting]:
-        """What rode the belt and was lost before it could be examined. It is not counted, but it is guarded."""
-        sightings, moved_px = [], self._odometer.travel_px - self._looked_at_px
+        """Deal with tracks that neither left the region nor joined another blob."""
+        sightings, moved_px = list[Sighting](), self._odometer.travel_px - self._looked_at_px
         for track in ended:
             tail, top, nose, bottom = track.blob
-            if not track.rides or track.items or track.examined or bottom - top < 2 * self.region.smallest_item_px:
+            if nose + moved_px >= self._end or any(
+                blob.tail < nose + moved_px and blob.nose > tail + moved_px and blob.top < bottom and blob.bottom > top
+                for blob in blobs
+            ):
                 continue
-            if not any(blob.tail < nose + moved_px and blob.nose > tail + moved_px for blob in blobs):
+            is_speck = min(bottom - top, nose - tail) < SPECK_SIZES * self.region.smallest_item_px
+            for item in track.items:
+                item.doubtful = True
+                # A glint that comes and goes, or a flash seen once, is guarded but not counted.
+                item.counts &= item.has_ridden and not (is_speck and item.width_mm < SPECK_SIZES * self._smallest_mm)
+                sightings.append(Sighting(item))
+            if track.rides and not track.examined and not track.items and not is_speck:
                 place = (tail - self._looked_at_px, nose - self._looked_at_px)
                 sightings.append(Sighting(Item(time_s, *place, top, bottom, counts=False)))
         return sightings
