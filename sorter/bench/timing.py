@@ -1,14 +1,12 @@
 """CPU time for each frame of a film."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
-from dataclasses import dataclass
 from typing import Any
 from unittest.mock import patch
 
 import cv2
-import numpy as np
 
 from sorter.actuation.timer import FlapTimer
 from sorter.bench.contenders import Step

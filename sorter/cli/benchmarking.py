@@ -68,7 +68,9 @@ def run_bench(config: Config, source: Source, seconds: float, model: Path | None
         table.add_column("times ours", justify="right")
     for name in CONTENDERS:
         pairs = [(median(costs_ms[measure, name]), median(costs_ms[measure, "sorter"])) for measure in measures]
-        table.add_row(name, *(cell for own_ms, ours_ms in pairs for cell in (f"{own_ms:.3f}", f"{own_ms / ours_ms:.1f}")))
+        table.add_row(
+            name, *(cell for own_ms, ours_ms in pairs for cell in (f"{own_ms:.3f}", f"{own_ms / ours_ms:.1f}"))
+        )
     console = results()
     console.print(
         f"CPU time on one {platform.machine()} core, median of {ROUNDS} rounds: {len(reel)} "

@@ -100,6 +100,8 @@ class Background:
         self._shade_offset = np.zeros(self._zeros.shape[1:], np.float32)
         self._shade_offset[:, 0] = (brighter - darker) / 2
         row_noise = cv2.reduce(self._noise, 1, cv2.REDUCE_AVG)
+        # A rail's edge or a band of light makes one row noisy in shade. In tint, only a pale item does.
+        row_noise[..., 1:] = middle(row_noise)[..., 1:]
         by_row = np.maximum(TOLERANCE_PER_MEAN_NOISE * row_noise, ((darker + brighter) / 2, TINTED, TINTED))
         row_shade = cv2.reduce(self._mean, 1, cv2.REDUCE_AVG)[..., :1]
         by_row = np.maximum(by_row, LEAST_LEVELS * steps_per_level(row_shade))

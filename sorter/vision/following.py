@@ -83,7 +83,9 @@ class Follower:
     def witnesses(self) -> list[float]:
         """The odometer reading that each trustworthy track implies."""
         readings, doubtful, end = list[float](), list[float](), self._end
-        least_px = WITNESS_SHARE * max([blob.bottom - blob.top for _, blob in self._matched if blob.tail or blob.nose < end], default=0)
+        least_px = WITNESS_SHARE * max(
+            [blob.bottom - blob.top for _, blob in self._matched if blob.tail or blob.nose < end], default=0
+        )
         for track, blob in self._matched:
             if self._is_reshaped(track.blob, blob):
                 track.tail_anchor = track.nose_anchor = None
@@ -98,7 +100,9 @@ class Follower:
             by_nose = blob.nose - track.nose_anchor if track.nose_anchor is not None and blob.nose < end else None
             reading = by_nose if by_tail is None else by_tail if by_nose is None else (by_tail + by_nose) / 2
             if reading is not None:
-                (doubtful if track.stray or (blob.bottom - blob.top < least_px and not track.items) else readings).append(reading)
+                (
+                    doubtful if track.stray or (blob.bottom - blob.top < least_px and not track.items) else readings
+                ).append(reading)
         return readings or doubtful
 
     def consensus(self, readings: list[float], tie_break_px: float) -> tuple[float, int]:
@@ -154,8 +158,8 @@ class Follower:
         growth = (new_nose - new_tail) - (nose - tail)
         widening = (new_bottom - new_top) - (bottom - top)
         leeway = RESHAPED_CELLS * self._cell
-        if not tail:  # coming into view, it grows anyway
-            return False
+        if not tail:  # coming into view it grows anyway, but not much faster across the belt than along it
+            return widening > leeway + 4 * max(new_nose - nose, 0) or new_nose < nose - leeway
         if new_nose < self._end:
             growth, widening = abs(growth), abs(widening)
         return (

@@ -1,8 +1,10 @@
 """Keep count of the items in a lane, each a fixed place on the belt, however blobs join and part around it."""
 
+from collections import deque
 from dataclasses import dataclass
 
 from sorter.vision.crop import Cutout
+from sorter.vision.finding import Blob
 from sorter.vision.measuring import Piece
 from sorter.vision.region import Region
 
@@ -11,7 +13,10 @@ FRAGMENT_SHARE = 0.45
 # And one this much smaller, close by, is a crumb or a scrap of its shadow. Neither is counted; both are guarded.
 CRUMB_SHARE, BESIDE_SHARE = 0.1, 0.25
 CHANGED_SHARE = 0.25
+DUST_SHARE = 0.03  # of the square of the usual item's width
+HEAP_MARGIN_WIDTHS = 1.0
 BLUR_SHARE = 0.25
+USUAL_OVER_ITEMS = 15
 
 
 @dataclass(slots=True, eq=False)
@@ -52,11 +57,17 @@ class Sighting:
 class ItemRegister:
     def __init__(self, region: Region) -> None:
         self._items: list[Item] = []
-        self._end = region.end_px
+        self._counted: list[tuple[float, int, float, int]] = []  # boxes on the belt
+        self._end, self._mm_per_pixel = region.end_px, region.mm_per_pixel
+        self._widths_px: deque[float] = deque(maxlen=USUAL_OVER_ITEMS)
+        self.usual_width_px = 0.0  # of recent items seen whole and apart
 
-    def identify(self, pieces: list[Piece], time_s: float, travel_px: float, rides: bool) -> list[Sighting]:
-        """Match the pieces of one blob with the items known to be there. Returns one sighting for each item in it."""
+    def identify(self, blob: Blob, pieces: list[Piece], time_s: float, travel_px: float, rides: bool) -> list[Sighting]:
+        """Match the pieces of one blob with the items known to be there, and take on those that are new."""
         self._items = [item for item in self._items if item.tail_px + travel_px < 1.25 * self._end]
+        self._counted = [box for box in self._counted if box[0] + travel_px < self._end]
+        # A piece of a heap cannot be told from its neighbours until they are in view too.
+        heap_from_px = 0 if blob.tail else HEAP_MARGIN_WIDTHS * self.usual_width_px
         found: set[Item] = set()
         sightings = []
         for piece in sorted(pieces, key=lambda piece: -piece.area_px2):
@@ -70,11 +81,11 @@ class ItemRegister:
                     swallowed.counts &= swallowed.area_px2 > FRAGMENT_SHARE * item.area_px2
                     found.add(swallowed)
                     sightings.append(Sighting(swallowed))
-            elif not whole and (here or piece.nose < self._end):  # coming into view, or leaving in bits
+            elif (not whole and (here or piece.nose < self._end)) or (piece.doubtful and (piece.tail + piece.nose) / 2 < heap_from_px):  # coming into view, or leaving in bits
                 continue
             else:
                 item = Item(time_s, piece.tail - travel_px, piece.nose - travel_px, piece.top, piece.bottom)
-                if not (whole or rides) or self._is_fragment(item, piece.area_px2, here):
+                if not (whole or rides) or self._is_fragment(item, piece, here):
                     item.counts = False
                     sightings.append(Sighting(item))
                     continue
@@ -82,12 +93,25 @@ class ItemRegister:
                 sightings += self._disowned_crumbs(item, piece.area_px2)
             found.add(item)
             sightings.append(self._updated(item, piece, whole, travel_px))
+            tail, nose = piece.tail - travel_px, piece.nose - travel_px
+            if max(item.tail_px - tail, nose - item.nose_px) > CHANGED_SHARE * (item.nose_px - item.tail_px):
+                # Something has joined it, and must be guarded too.
+                sightings.append(Sighting(Item(time_s, tail, nose, piece.top, piece.bottom, counts=False)))
+        if any(piece.doubtful for piece in pieces) and found:
+            from_px = blob.tail or heap_from_px + self.usual_width_px / 3
+            self._counted.append((from_px - travel_px, blob.top, blob.nose - travel_px, blob.bottom))
         return sightings
 
-    def _is_fragment(self, new: Item, area_px2: float, here: list[Item]) -> bool:
-        if here and area_px2 < FRAGMENT_SHARE * here[0].area_px2:
+    def _is_fragment(self, new: Item, piece: Piece, here: list[Item]) -> bool:
+        if here and (piece.doubtful or piece.area_px2 < FRAGMENT_SHARE * here[0].area_px2):
             return True
-        return any(area_px2 < CRUMB_SHARE * item.area_px2 and _is_beside(new, item) for item in self._items)
+        if piece.area_px2 < DUST_SHARE * self.usual_width_px**2:
+            return True
+        # A heap is split a little differently each time, so each part of it is counted only once.
+        along, across = (new.tail_px + new.nose_px) / 2, (new.top_px + new.bottom_px) / 2
+        if any(tail < along < nose and top < across < bottom for tail, top, nose, bottom in self._counted):
+            return True
+        return any(piece.area_px2 < CRUMB_SHARE * item.area_px2 and _is_beside(new, item) for item in self._items)
 
     def _disowned_crumbs(self, new: Item, area_px2: float) -> list[Sighting]:
         """Bits of a large item that came into view before the whole of it did."""
@@ -123,7 +147,7 @@ class ItemRegister:
         if whole and (item.stray_rate is not None or item.blur_px):
             item.blur_px = 0.0
             item.tail_px, item.nose_px, item.top_px, item.bottom_px = tail, nose, piece.top, piece.bottom
-        else:  # it never shrinks, so whatever was once seen there stays guarded
+        elif not item.seen_whole:
             item.tail_px, item.nose_px = min(item.tail_px, tail), max(item.nose_px, nose)
         if item.seen_whole and whole:
             item.doubtful |= abs(piece.area_px2 - item.area_px2) > CHANGED_SHARE * item.area_px2
@@ -133,6 +157,9 @@ class ItemRegister:
             return Sighting(item)
         cutout = piece.cutout if item.wants_view else None
         item.doubtful |= piece.doubtful
+        if not item.seen_whole and not piece.doubtful:
+            self._widths_px.append(piece.width_mm / self._mm_per_pixel)
+            self.usual_width_px = sorted(self._widths_px)[len(self._widths_px) * 2 // 3]
         item.seen_whole, item.wants_view = True, False
         return Sighting(item, cutout)
 

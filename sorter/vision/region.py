@@ -36,7 +36,7 @@ class Region:
         self.length_px, self.width_px = (roi.width, roi.height) if sideways else (roi.height, roi.width)
         by_area = math.sqrt(roi.width * roi.height / CELLS_WANTED)
         cell_px = min(by_area, self.smallest_item_px / CELLS_PER_SMALLEST_ITEM, self.width_px / 8, self.length_px / 8)
-        self.cell_px = max(round(cell_px), 1)
+        self.cell_px = max(round(cell_px), 2)
         self.columns, self.rows = self.length_px // self.cell_px, self.width_px // self.cell_px
         self.end_px = self.columns * self.cell_px  # a sliver too short for a cell is not watched
 

@@ -1,4 +1,4 @@
-"""Split the outline of touching items at the necks between them."""
+"""Split the outline of touching items into one outline each."""
 
 import cv2
 import numpy as np
@@ -6,81 +6,87 @@ import numpy as np
 from sorter.camera.frame import Image
 
 Outline = np.ndarray  # as OpenCV's contours
+Core = tuple[Image, float]  # a mask of a lobe's innermost part, and how deep inside the lobe that part's edge lies
 
 # An outline that fills this much of its convex hull has no room for a neck.
 SINGLE_SOLIDITY = 0.945
+# Items that touch are each rounded. The lobes of one ragged item are not.
+ITEM_SOLIDITY = 0.9
 # A neck is narrower than this share of the items on both sides. A peanut's waist is wider.
 NECK_SHARE = 0.72
 # A lobe thinner than this share of the thickest is a stalk or a shadow.
 LEAST_LOBE_SHARE = 0.45
-CREASE_DEPTH = 6
-# Items that touch are each rounded. The lobes of one ragged item are not.
-ITEM_SOLIDITY, HEAPED_SOLIDITY = 0.92, 0.88
+# A heap has at least two smooth lobes that are this thick beside the lane's usual item.
+HEAPED_LOBE_SHARE = 0.55
+LEAST_EDGE = 8
+MOST_LOBES = 200
 
 
-def split(outline: Outline, shade: Image, least_radius: float) -> tuple[list[Outline], bool]:
-    """One outline for each item, and whether they are beyond doubt. `shade` is the picture that the outline is from."""
+def split(outline: Outline, shade: Image, least_radius: float, usual_radius: float) -> tuple[list[Outline], bool]:
+    """The outlines, and whether each is surely one whole item.
+
+    `shade` is the picture that the outline is from. `usual_radius` is half the width of items seen singly, or 0.
+    """
     if _solidity(outline) > SINGLE_SOLIDITY:
         return [outline], True
-    parts = _split_at_necks(outline, None, least_radius)
-    if len(parts) == 1:
+    x, y, width, height = cv2.boundingRect(outline)
+    origin = (x - 1, y - 1)
+    mask = np.zeros((height + 2, width + 2), np.uint8)
+    cv2.drawContours(mask, [outline], 0, 255, cv2.FILLED, offset=(1 - x, 1 - y))
+    depth = cv2.distanceTransform(mask, cv2.DIST_L2, 5)
+    cores = _cores(depth, max(least_radius, LEAST_LOBE_SHARE * float(depth.max())))
+    parts = _shared_out(mask, cores, origin) if len(cores) > 1 else [outline]
+    if len(parts) > 1 and all(_solidity(part) > ITEM_SOLIDITY for part in parts):
         return parts, True
-    if all(_solidity(part) > ITEM_SOLIDITY for part in parts):
-        return parts, True
-    # In a heap, items hide each other's necks and only the dark creases between them remain.
-    heap = _split_at_necks(outline, shade, least_radius)
-    if sum(_solidity(part) > HEAPED_SOLIDITY for part in heap) >= max(len(heap) / 2, 2):
-        return heap, False
-    return [outline], False
+
+    # In a heap, items hide each other's necks, and only the edges between them remain.
+    if usual_radius and cv2.contourArea(outline) > 2 * np.pi * usual_radius**2:
+        inside = cv2.copyMakeBorder(shade[y : y + height, x : x + width], 1, 1, 1, 1, cv2.BORDER_REPLICATE)
+        cores = _cores(_depth_within_edges(mask, inside), max(least_radius, LEAST_LOBE_SHARE * usual_radius))
+        if len(cores) > 1 and cores[1][1] > NECK_SHARE * HEAPED_LOBE_SHARE * usual_radius:
+            return _shared_out(mask, cores, origin), False
+    return [outline], len(parts) == 1
 
 
 def _solidity(outline: Outline) -> float:
     return cv2.contourArea(outline) / max(cv2.contourArea(cv2.convexHull(outline)), 1)
 
 
-def _split_at_necks(outline: Outline, shade: Image | None, least_radius: float) -> list[Outline]:
-    x, y, width, height = cv2.boundingRect(outline)
-    mask = np.zeros((height + 2, width + 2), np.uint8)
-    cv2.drawContours(mask, [outline], 0, 255, cv2.FILLED, offset=(1 - x, 1 - y))
-    body = mask
-    if shade is not None:
-        inside = cv2.copyMakeBorder(shade[y : y + height, x : x + width], 1, 1, 1, 1, cv2.BORDER_REPLICATE)
-        reach = int(cv2.distanceTransform(mask, cv2.DIST_L2, 3).max() / 2) | 1
-        creases = cv2.morphologyEx(
-            cv2.GaussianBlur(inside, (3, 3), 0), cv2.MORPH_BLACKHAT, np.ones((reach, reach), np.uint8)
-        )
-        body = mask & cv2.compare(creases, CREASE_DEPTH, cv2.CMP_LT)
-    cores = _cores(cv2.distanceTransform(body, cv2.DIST_L2, 5), least_radius)
-    if len(cores) < 2:
-        return [outline]
-    # Each pixel goes to the lobe whose surface is nearest, so that large and small neighbours part at their neck.
-    distances = [cv2.distanceTransform(1 - core, cv2.DIST_L2, 3) - rim for core, rim in cores]
-    owners = np.argmin(distances, axis=0)
-    parts = []
-    for number in range(len(cores)):
-        part = mask & (owners == number).view(np.uint8)
-        found = cv2.findContours(part, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE, offset=(x - 1, y - 1))[0]
-        if found:
-            parts.append(max(found, key=cv2.contourArea))
-    return parts
+def _depth_within_edges(mask: Image, shade: Image) -> Image:
+    steepness = cv2.morphologyEx(cv2.GaussianBlur(shade, (3, 3), 0), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+    edge = max(1.5 * cv2.mean(steepness, mask)[0], LEAST_EDGE)
+    return cv2.distanceTransform(mask & cv2.compare(steepness, edge, cv2.CMP_LT), cv2.DIST_L2, 5)
 
 
-def _cores(depth: Image, least_radius: float) -> list[tuple[Image, float]]:
-    """For each lobe, a mask of its innermost part and the depth of that part's edge."""
-    cores: list[tuple[Image, float]] = []
-    unclaimed = depth.copy()
-    least_radius = max(least_radius, LEAST_LOBE_SHARE * float(depth.max()))
-    while True:
+def _cores(depth: Image, least_radius: float) -> list[Core]:
+    """Deepest first. A peak that joins a deeper one without passing a neck is part of it."""
+    cores: list[Core] = []
+    unclaimed, claimed = depth.copy(), np.zeros(depth.shape, np.uint8)
+    flags = 8 | cv2.FLOODFILL_MASK_ONLY | cv2.FLOODFILL_FIXED_RANGE | 1 << 8
+    for _ in range(MOST_LOBES):
         _, radius, _, peak = cv2.minMaxLoc(unclaimed)
         if radius < least_radius:
-            return cores
-        rim = NECK_SHARE * radius
+            break
         flooded = np.zeros((depth.shape[0] + 2, depth.shape[1] + 2), np.uint8)
-        flags = 8 | cv2.FLOODFILL_MASK_ONLY | cv2.FLOODFILL_FIXED_RANGE | 1 << 8
-        cv2.floodFill(depth, flooded, peak, 0, radius - rim, float("inf"), flags)
+        cv2.floodFill(depth, flooded, peak, 0, (1 - NECK_SHARE) * radius, depth.size, flags)
         core = flooded[1:-1, 1:-1]
-        if cv2.minMaxLoc(depth, core)[1] <= radius and not any(
-            other[peak[::-1]] or (other & core).any() for other, _ in cores
-        ):
-            cores.append((core, rim))
+        if not (core & claimed).any():
+            cores.append((core, NECK_SHARE * radius))
+        claimed |= core
         unclaimed[core.view(bool)] = 0
+    return cores
+
+
+def _shared_out(mask: Image, cores: list[Core], origin: tuple[int, int]) -> list[Outline]:
+    """Each pixel goes to the lobe whose surface is nearest, so that large and small neighbours part at their neck."""
+    nearest, owners = np.full(mask.shape, np.inf, np.float32), np.zeros(mask.shape, np.uint8)
+    for number, (core, rim) in enumerate(cores, 1):
+        distance = cv2.distanceTransform(1 - core, cv2.DIST_L2, 3) - rim
+        owners[distance < nearest] = number
+        np.minimum(nearest, distance, out=nearest)
+    parts = []
+    for number in range(1, len(cores) + 1):
+        part = mask & cv2.compare(owners, number, cv2.CMP_EQ)
+        if found := cv2.findContours(part, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE, offset=origin)[0]:
+            parts.append(max(found, key=cv2.contourArea))
+    return parts

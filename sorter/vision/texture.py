@@ -9,6 +9,7 @@ from sorter.vision.finding import Blob
 THREADS = 8  # lines of pixels along the belt
 DETAIL_PX = 3
 SHADOW_PX = 12
+HEAP_SHARE = 0.3  # of the lane; such a blob leaves no belt to read, and is too large to roll
 # Clipping keeps a few sharp marks from outweighing the rest.
 MOST_DETAIL = 8
 LEAST_LIKENESS = 0.25
@@ -22,6 +23,8 @@ def threads(brightness: Image, blobs: list[Blob]) -> Image:
     lines = brightness[::spacing].astype(np.float32)
     detail = lines[:, DETAIL_PX:] - lines[:, :-DETAIL_PX]
     for tail, top, nose, bottom in blobs:
+        if (nose - tail) * (bottom - top) > HEAP_SHARE * brightness.size:
+            continue
         rows = slice(max(top - SHADOW_PX + spacing - 1, 0) // spacing, (bottom + SHADOW_PX) // spacing + 1)
         detail[rows, max(tail - SHADOW_PX, 0) : nose + SHADOW_PX] = 0
     detail = detail.ravel()

@@ -84,7 +84,7 @@ class Tracker:
         staying = sum([(t.rides or t.rode_in) and t.blob.tail < leaving_px for t in self.follower.tracks])
         if not staying:
             return items_under_way
-        if staying == 1 and not odometer.steady:  # it may be rolling
+        if not odometer.steady:  # a surprise may be an item rolling, or a heap changing shape
             return True
         # Try the texture while there are items to check it against: often at first, then now and again.
         if time_s < self._trial_at_s or odometer.speed_px_s <= self._cell:

@@ -46,7 +46,11 @@ class Watcher:
         """None if the frame holds no news. `time_s` is the moment that it shows."""
         interval_s, self._frame_s = time_s - self._frame_s, time_s
         odometer = self._odometer
-        if self._glance and time_s < self._look_at_s and self._glance.confirms(frame, self._glance_speed_px_s * (time_s - odometer.time_s)):
+        if (
+            self._glance
+            and time_s < self._look_at_s
+            and self._glance.confirms(frame, self._glance_speed_px_s * (time_s - odometer.time_s))
+        ):
             return None
 
         blobs = self.finder.find(frame, time_s)
@@ -132,7 +136,7 @@ class Watcher:
         self.finder.absorb(track.blob)
         self._follower.tracks.remove(track)
         for item in track.items:
-            item.counts &= not track.rides and item.has_ridden
+            item.counts &= item.has_ridden and not track.stray  # else it never was an item, or never arrives
         return [Sighting(item) for item in track.items]
 
     def _slipped(self, track: Track) -> list[Sighting]:
@@ -157,11 +161,13 @@ class Watcher:
         # The picture that is examined has a margin, into which neighbours may reach.
         pieces = [
             piece
-            for piece in examine(frame, self.region, self.finder.background, self.finder.cell_box(blob, 1))
+            for piece in examine(
+                frame, self.region, self.finder.background, self.finder.cell_box(blob, 1), self._register.usual_width_px
+            )
             if blob.tail - cell / 2 <= (piece.tail + piece.nose) / 2 <= blob.nose + cell / 2
             and blob.top <= (piece.top + piece.bottom) / 2 <= blob.bottom
         ]
-        sightings = self._register.identify(pieces, time_s, travel_px, track.rides)
+        sightings = self._register.identify(blob, pieces, time_s, travel_px, track.rides)
         track.items = [sighting.item for sighting in sightings if sighting.item.counts]
         for item in track.items:
             item.slip_px = track.slip_px
