@@ -2,11 +2,12 @@
 # Regions and distances are a starting point: measure your own. Every key is described in docs/config.md.
 
 camera:
-  source: /dev/video0     # or a video file, or a folder of frames; --source overrides it
+  source: /dev/video0     # or csi, a video file, or a folder of frames; --source overrides it
   size: [640, 480]        # the largest that the C270 delivers uncompressed at 30 frames a second
   fps: 30
   mm_per_pixel: 0.75      # lay a ruler on the belt: its length over the pixels that it spans
   latency_s: 0.03         # a frame shows the belt this long before its timestamp
+  exposure_ms: 5          # locked; raise it, or add light, until the belt is bright but not white
 
 # This model was taught on drawings and has never seen a real bean. Teach your own: docs/teaching.md.
 model: ../models/pajuro-demo.tflite
@@ -17,6 +18,13 @@ confidence:
 
 routes:                   # label: bin. Any other label goes to reject.
   good_state: accept
+
+hardware:                 # hardware/README.md shows the wiring
+  servos: pwm             # or pca9685, or software
+  # relay_pin: 17         # high while the belt may run
+  # lamp_pin: 27
+  # start_pin: 22         # normally open, to ground
+  # stop_pin: 23          # normally closed, to ground
 
 lanes:
   - name: small

@@ -20,7 +20,9 @@ class RealClock:
         self._origin_s: float | None = None
 
     def start(self, monotonic_s: float) -> None:
-        self._origin_s = monotonic_s
+        """The first call counts: a camera, which knows when its first frame was taken, gets in ahead of the loop."""
+        if self._origin_s is None:
+            self._origin_s = monotonic_s
 
     def now_s(self) -> float:
         return 0.0 if self._origin_s is None else time.monotonic() - self._origin_s

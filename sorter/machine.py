@@ -9,17 +9,16 @@ import cv2
 import structlog
 from gpiozero import Factory
 
-from sorter.actuation.servo import FlapServo
+from sorter.actuation.servo import FlapServo, parking_s
 from sorter.actuation.timer import FlapTimer
 from sorter.camera.frame import Frame
 from sorter.camera.pacing import LatestFrames
 from sorter.clock import Clock, RealClock
 from sorter.config.schema import Config
 from sorter.lane import ItemRecord, Judge, Lane
+from sorter.sorting.gate import Outcome
 
-PARK_FROM_ANYWHERE_DEGREES = 180
-STOP_CHECK_S = 0.1
-BEHIND_WARNING_EVERY_S = 10
+LONGEST_WAIT_S = 0.05  # for a frame; buttons and faults are looked at in between
 
 log = structlog.get_logger()
 
@@ -44,10 +43,12 @@ class Machine:
         cv2.setNumThreads(0)  # our pictures are too small to repay waking a pool
         self.clock = clock
         self._stopping = False
-        self.dropped_frames = 0
+        self._latest: LatestFrames | None = None
         self._listeners = listeners
         self._picture_faults: list[str | None] = [None] * len(config.lanes)
         self.lanes = [Lane(lane, config.camera, judge, self._report) for lane in config.lanes]
+        for lane in self.lanes:
+            lane.hold(None if lane.config.enabled else Outcome.PAUSED)
         self.timer = FlapTimer([FlapServo(lane.servo, pins) for lane in config.lanes], clock)
 
     def __enter__(self) -> "Machine":
@@ -55,15 +56,24 @@ class Machine:
 
     def __exit__(self, *_: object) -> None:
         now_s = self.clock.now_s()
-        slowest_s = max(lane.config.servo.seconds_per_60_degrees for lane in self.lanes)
-        self.timer.close(slowest_s * PARK_FROM_ANYWHERE_DEGREES / 60)
-        for lane in self.lanes:
-            lane.finish(now_s)
+        try:
+            self.timer.close(parking_s(lane.config.servo for lane in self.lanes))
+        finally:
+            for lane in self.lanes:
+                lane.finish(now_s)
+            if self._latest:
+                self._latest.close()
 
-    def run(self, frames: Iterator[Frame], observers: Sequence[Observer] = ()) -> None:
-        """Sort until the frames end or `stop` is called."""
+    @property
+    def dropped_frames(self) -> int:
+        return self._latest.dropped if self._latest else 0
+
+    def run(
+        self, frames: Iterator[Frame], observers: Sequence[Observer] = (), tend: Callable[[], None] = lambda: None
+    ) -> None:
+        """Sort until the frames end or `stop` is called. On the real clock, `tend` is called even with no frames."""
         gc.freeze()  # a full collection over the imported libraries would stall the flap timer
-        for frame in self._live(frames, self.clock) if isinstance(self.clock, RealClock) else frames:
+        for frame in self._live(frames, self.clock, tend) if isinstance(self.clock, RealClock) else frames:
             started_s = time.perf_counter()
             self.step(frame)
             took_s = time.perf_counter() - started_s
@@ -76,6 +86,13 @@ class Machine:
         """Safe to call from a signal handler."""
         self._stopping = True
 
+    def hold(self, index: int, reason: Outcome | None) -> None:
+        """Shut a lane's flap at once, and reject its items for this reason until it is None."""
+        lane = self.lanes[index]
+        if reason != lane.held:
+            lane.hold(reason)
+            self.timer.replan(index, lane.plan)
+
     def step(self, frame: Frame) -> None:
         self.timer.advance(frame.captured_s)
         for index, lane in enumerate(self.lanes):
@@ -84,20 +101,16 @@ class Machine:
             if lane.watcher.finder.picture_fault != self._picture_faults[index]:
                 self._picture_changed(index, lane)
 
-    def _live(self, frames: Iterator[Frame], clock: RealClock) -> Iterator[Frame]:
-        warned_s = float(-BEHIND_WARNING_EVERY_S)
-        with LatestFrames(frames, clock) as latest:
-            while not self._stopping:
-                try:
-                    frame = latest.take(STOP_CHECK_S)
-                except StopIteration:
-                    return
-                if latest.dropped > self.dropped_frames and clock.now_s() > warned_s + BEHIND_WARNING_EVERY_S:
-                    log.warning("loop behind: old frames are being dropped", dropped=latest.dropped)
-                    warned_s = clock.now_s()
-                self.dropped_frames = latest.dropped
-                if frame:
-                    yield frame
+    def _live(self, frames: Iterator[Frame], clock: RealClock, tend: Callable[[], None]) -> Iterator[Frame]:
+        self._latest = LatestFrames(frames, clock)
+        while not self._stopping:
+            try:
+                frame = self._latest.take(LONGEST_WAIT_S)
+            except StopIteration:
+                return
+            if frame:
+                yield frame
+            tend()
 
     def _picture_changed(self, index: int, lane: Lane) -> None:
         fault = self._picture_faults[index] = lane.watcher.finder.picture_fault

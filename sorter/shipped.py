@@ -8,3 +8,6 @@ ROOT = _PACKAGE / "_shipped" if (_PACKAGE / "_shipped").is_dir() else _PACKAGE.p
 
 DEMO_MODEL = ROOT / "models" / "pajuro-demo.tflite"
 PAPER_CONFIG = ROOT / "config" / "sorter.yaml"
+SERVICE_UNIT = ROOT / "systemd" / "sorter.service"
+SERVICE_USER = ROOT / "systemd" / "sorter.sysusers"
+PWM_OVERLAY = ROOT / "hardware" / "sorter-pwm-overlay.dts"

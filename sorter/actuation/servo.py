@@ -1,8 +1,17 @@
 """One flap's servo, spoken to by bin name."""
 
+from collections.abc import Iterable
+
 from gpiozero import Factory, Servo
 
 from sorter.config.schema import REJECT, ServoConfig
+
+FULL_SWING_DEGREES = 180
+
+
+def parking_s(servos: Iterable[ServoConfig]) -> float:
+    """Long enough for each to reach reject from anywhere."""
+    return max(servo.seconds_per_60_degrees for servo in servos) * FULL_SWING_DEGREES / 60
 
 
 class FlapServo:
@@ -10,7 +19,8 @@ class FlapServo:
 
     def __init__(self, config: ServoConfig, pins: Factory) -> None:
         self.bin = REJECT
-        self.moves = 0
+        self.moves = self.failed_writes = 0
+        self.failure: OSError | None = None  # of the last write; the flap may then be anywhere
         shortest_us, longest_us = config.pulse_us
         self._servo = Servo(
             config.pin,
@@ -22,9 +32,16 @@ class FlapServo:
         self._values = {name: degrees / 90 for name, degrees in config.bins.items()}
 
     def turn_to(self, bin_name: str) -> None:
-        if bin_name != self.bin:
+        """After a failed write it takes no order but reject, until that has worked."""
+        if bin_name != REJECT if self.failure else bin_name == self.bin:
+            return
+        try:
             self._servo.value = self._values[bin_name]
-            self.bin = bin_name
+        except OSError as error:
+            self.failure = error
+            self.failed_writes += 1
+        else:
+            self.bin, self.failure = bin_name, None
             self.moves += 1
 
     def close(self) -> None:

@@ -60,18 +60,22 @@ class FlapTimer:
                     self._replanned.notify()
         return now_s
 
+    def retry_failed(self) -> None:
+        """Send to reject each flap whose last write failed."""
+        with self._lock:
+            for servo in self.servos:
+                if servo.failure:
+                    servo.turn_to(REJECT)
+
     def close(self, swing_s: float) -> None:
         """Park every flap, give it time to get there, and stop its pulses."""
         with self._lock:
             self._closed = True
             self._plans, self._next_s = [[] for _ in self.servos], math.inf
             self._replanned.notify()
-        failures = []
         for servo in self.servos:
-            try:
-                servo.turn_to(REJECT)
-            except OSError as error:  # the other flaps must still be parked
-                failures.append(error)
+            servo.turn_to(REJECT)
+        failures = [servo.failure for servo in self.servos if servo.failure]
         if self._thread:
             self._thread.join()
             time.sleep(swing_s)

@@ -13,13 +13,14 @@ from sorter.errors import InputError, RunError
 from sorter.files import read_bytes
 
 PICTURE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+RAW_SUFFIX = ".npy"  # a frame just as the camera gave it, from `sorter record`
 TIMES_FILE = "times.txt"
 MOST_TIMES_BYTES = 64 * 1024 * 1024
 
 
 class FrameFolder:
     def __init__(self, path: Path, fps: float) -> None:
-        pictures = (file for file in path.iterdir() if file.suffix.lower() in PICTURE_SUFFIXES)
+        pictures = (file for file in path.iterdir() if file.suffix.lower() in (*PICTURE_SUFFIXES, RAW_SUFFIX))
         self._files = sorted((file for file in pictures if not file.name.startswith(".")), key=_natural_order)
         if not self._files:
             raise InputError(f"The folder {path} holds no frames ({', '.join(sorted(PICTURE_SUFFIXES))}).")
@@ -51,9 +52,14 @@ def _natural_order(file: Path) -> list[str | int]:
 
 def _decoded(file: Path) -> Image | None:
     try:
-        return cv2.imdecode(np.fromfile(file, np.uint8), cv2.IMREAD_COLOR)
-    except (OSError, cv2.error):
+        if file.suffix.lower() != RAW_SUFFIX:
+            return cv2.imdecode(np.fromfile(file, np.uint8), cv2.IMREAD_COLOR)
+        pixels = np.lib.format.open_memmap(file, "r")  # a false header cannot make this allocate
+    except (OSError, ValueError, cv2.error):
         return None
+    is_frame = pixels.dtype == np.uint8 and pixels.ndim == 3 and pixels.size
+    is_bgr_or_yuyv = is_frame and (pixels.shape[2] == 3 or (pixels.shape[2] == 2 and pixels.shape[1] % 2 == 0))
+    return np.array(pixels, order="C") if is_bgr_or_yuyv else None
 
 
 def _read_times(path: Path, frame_count: int) -> list[float]:

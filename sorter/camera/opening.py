@@ -1,16 +1,30 @@
 """Choose the reader for a source."""
 
+import os
+from functools import partial
+from pathlib import Path
+
+from sorter.camera.csi import CsiDevice
 from sorter.camera.folder import FrameFolder
 from sorter.camera.frame import Source
+from sorter.camera.live import Camera
+from sorter.camera.usb import UsbDevice, stable_name
 from sorter.camera.video import Video
-from sorter.config.schema import CameraConfig
+from sorter.config.schema import CSI_CAMERAS, CameraConfig
 from sorter.errors import InputError
+
+CAMERA_NAMES = ("/dev/video", "/dev/v4l/")
+V4L_MAJOR = 81
 
 
 def open_source(camera: CameraConfig) -> Source:
     path = camera.source
     if path is None:
         raise InputError("No source is given. Set camera.source in the config, or pass --source.")
+    if path in CSI_CAMERAS:
+        return Camera(partial(CsiDevice, CSI_CAMERAS[path], camera), camera)
+    if _is_usb_camera(path):
+        return Camera(partial(UsbDevice, stable_name(path), camera), camera)
     if path.is_dir():
         return FrameFolder(path, camera.fps)
     if not path.exists():
@@ -18,3 +32,7 @@ def open_source(camera: CameraConfig) -> Source:
     if not path.is_file():
         raise InputError(f"The source {path} is a device. Give a video file or a folder of frames.")
     return Video(path)
+
+
+def _is_usb_camera(path: Path) -> bool:
+    return str(path).startswith(CAMERA_NAMES) or (path.is_char_device() and os.major(path.stat().st_rdev) == V4L_MAJOR)

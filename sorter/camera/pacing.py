@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 
 from sorter.camera.frame import Frame
 from sorter.clock import RealClock
@@ -21,12 +21,9 @@ class LatestFrames:
         self._ended = False
         self._error: Exception | None = None
         self._thread = threading.Thread(target=self._read, name="capture", daemon=True)
-
-    def __enter__(self) -> "LatestFrames":
         self._thread.start()
-        return self
 
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         self._closing.set()
         self._thread.join(timeout=2)
 
@@ -50,6 +47,8 @@ class LatestFrames:
                     self.dropped += self._newest is not None
                     self._newest = frame
                     self._changed.notify()
+            if isinstance(self._frames, Generator):
+                self._frames.close()  # lets go of a camera
         except Exception as error:  # raised again on the loop's thread
             self._error = error
         with self._changed:

@@ -20,7 +20,8 @@ class Gpio(StrEnum):
 
 
 ConfigOption = Annotated[Path, typer.Option(help="The machine's YAML config.")]
-SourceOption = Annotated[Path | None, typer.Option(help="A video or a folder of frames, in place of camera.source.")]
+SourceOption = Annotated[Path | None, typer.Option(help="A camera, video or folder, in place of camera.source.")]
+GpioOption = Annotated[Gpio | None, typer.Option(help="A camera defaults to hardware, a recording to mock pins.")]
 ModelOption = Annotated[Path | None, typer.Option(help="A .tflite model.")]
 RealtimeOption = Annotated[bool, typer.Option("--realtime", help="Play at the camera's pace, on the real clock.")]
 ItemsOption = Annotated[Path | None, typer.Option(help="Write one CSV row for each item.")]
@@ -56,7 +57,7 @@ def run(
     config: ConfigOption,
     source: SourceOption = None,
     model: ModelOption = None,
-    gpio: Annotated[Gpio | None, typer.Option(help="A recording defaults to mock pins.")] = None,
+    gpio: GpioOption = None,
     realtime: RealtimeOption = False,
     items: ItemsOption = None,
     servo_trace: TraceOption = None,
@@ -75,11 +76,68 @@ def capture(
     label: Annotated[str, typer.Option(help="What is being poured, such as good_state.")],
     out: Annotated[Path, typer.Option(help="Crops are added to OUT/LABEL/.")],
     source: SourceOption = None,
+    gpio: GpioOption = None,
 ) -> None:
     """Teach: pour one kind through, and keep a crop of each item. Flaps stay on reject."""
     from sorter.cli.running import run_capture
 
-    run_capture(config, source, label, out)
+    run_capture(config, source, label, out, gpio)
+
+
+@app.command()
+@reporting_errors
+def record(
+    config: ConfigOption,
+    out: Annotated[Path, typer.Option(help="A new folder for the frames and their times.")],
+    seconds: Annotated[float, typer.Option(min=0.1, max=86_400, help="How long to record.")] = 30,
+    source: SourceOption = None,
+    gpio: GpioOption = None,
+    items: ItemsOption = None,
+) -> None:
+    """Save raw footage to replay with --source. It sorts meanwhile, if the config names a model."""
+    from sorter.cli.running import Outputs, run_record
+
+    run_record(config, source, gpio, out, seconds, Outputs(items))
+
+
+@app.command()
+@reporting_errors
+def doctor(
+    config: ConfigOption,
+    source: SourceOption = None,
+    model: ModelOption = None,
+    speed_mm_s: Annotated[float | None, typer.Option(min=1, max=10_000, help="In place of the belt's as seen.")] = None,
+    item_mm: Annotated[float | None, typer.Option(min=1, max=1000, help="In place of items' length as seen.")] = None,
+) -> None:
+    """Check the whole installation, and state the highest safe feed rate. Nothing moves."""
+    from sorter.cli.doctoring import run_doctor
+
+    run_doctor(config, source, model, speed_mm_s, item_mm)
+
+
+@app.command()
+@reporting_errors
+def park(config: ConfigOption) -> None:
+    """Switch the belt's relay off, turn every flap to reject, and stop the pulses."""
+    from sorter.actuation.parking import park
+    from sorter.config.checks import wiring_problems
+    from sorter.config.loading import load_config
+
+    file = load_config(config)
+    file.refuse(wiring_problems(file.config))
+    park(file.config)
+    print("Parked.")
+
+
+@app.command()
+@reporting_errors
+def install_service(
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="List the steps, and change nothing.")] = False,
+) -> None:
+    """Set up the service's user, config, PWM overlay and unit. Run it again after changing pins."""
+    from sorter.service.installing import install
+
+    install(Path("/"), dry_run)
 
 
 @app.command()

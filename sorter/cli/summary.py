@@ -4,6 +4,7 @@ import numpy as np
 from rich import box
 from rich.table import Table
 
+from sorter.camera.live import Camera
 from sorter.cli.terminal import results
 from sorter.config.schema import REJECT
 from sorter.lane import Lane
@@ -12,7 +13,7 @@ from sorter.records.tally import Tally
 from sorter.sorting.gate import Outcome
 
 
-def print_summary(tally: Tally, machine: Machine) -> None:
+def print_summary(tally: Tally, machine: Machine, camera: Camera | None = None) -> None:
     console = results()
     names = [lane.config.name for lane in machine.lanes]
     bins = sorted({name for lane in machine.lanes for name in lane.config.servo.bins}, key=lambda b: (b == REJECT, b))
@@ -31,6 +32,8 @@ def print_summary(tally: Tally, machine: Machine) -> None:
     times_ms = (1000 * tally.busy_s / max(tally.frames, 1), *(1000 * tally.frame_time_s(q) for q in (0.5, 0.99, 1)))
     dropped = f", {machine.dropped_frames} dropped" if machine.dropped_frames else ""
     console.print(f"{tally.frames:,} frames in {tally.elapsed_s:.1f} s of belt time{dropped}.")
+    if camera and (camera.damaged or camera.repeated):
+        console.print(f"The camera also sent {camera.damaged} damaged and {camera.repeated} repeated frames.")
     console.print("Frame time, ms: mean {:.2f}, median {:.2f}, 99% {:.2f}, worst {:.2f}.".format(*times_ms))
     if machine.timer.lateness_s:
         late_ms = 1000 * np.quantile(machine.timer.lateness_s, [0.5, 0.99, 1])

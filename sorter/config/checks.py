@@ -3,13 +3,16 @@
 from collections.abc import Iterator
 from itertools import combinations
 
-from sorter.config.schema import REJECT, Config, LaneConfig
+from sorter.config.schema import PWM_CHANNELS, REJECT, Config, LaneConfig
 from sorter.errors import suggestion
 
 KeyPath = tuple[str | int, ...]
 Problem = tuple[KeyPath, str]
 
 LEAST_BIN_SPACING_DEGREES = 5
+MOST_PIO_PINS = 4
+PCA9685_CHANNELS = 16  # the kernel offers a 17th, which drives them all
+I2C_PINS = (2, 3)
 
 
 def contradictions(config: Config) -> Iterator[Problem]:
@@ -23,6 +26,7 @@ def contradictions(config: Config) -> Iterator[Problem]:
             if bin_name not in lane.servo.bins:
                 hint = suggestion(bin_name, lane.servo.bins)
                 yield ("routes", label), f"lane '{lane.name}' has no bin '{bin_name}'. {hint}"
+    yield from _panel_problems(config)
     if config.camera.size:
         yield from frame_problems(config, config.camera.size)
 
@@ -46,6 +50,28 @@ def label_problems(config: Config, labels: list[str]) -> Iterator[Problem]:
     for label in config.routes:
         if label not in labels:
             yield ("routes", label), f"the model has no label '{label}'. {suggestion(label, labels)}"
+
+
+def wiring_problems(config: Config) -> Iterator[Problem]:
+    """Limits of real hardware, which mock pins do not have."""
+    pio_pins = 0
+    for index, lane in enumerate(config.lanes):
+        where, pin = ("lanes", index, "servo", "pin"), lane.servo.pin
+        pio_pins += pin not in PWM_CHANNELS
+        if config.hardware.servos == "pca9685" and pin >= PCA9685_CHANNELS:
+            yield where, f"a PCA9685's channels are 0 to {PCA9685_CHANNELS - 1}."
+        if config.hardware.servos == "pwm" and pio_pins > MOST_PIO_PINS:
+            yield where, f"a Pi 5 has PWM on pins 12, 13, 18, 19 and {MOST_PIO_PINS} others. For more, use a PCA9685."
+
+
+def _panel_problems(config: Config) -> Iterator[Problem]:
+    if config.hardware.servos == "pca9685":
+        users = dict.fromkeys(I2C_PINS, "the PCA9685's I2C bus")
+    else:
+        users = {lane.servo.pin: f"lane '{lane.name}'" for lane in config.lanes}
+    for key, pin in config.hardware.panel_pins.items():
+        if users.setdefault(pin, key) != key:
+            yield ("hardware", key), f"pin {pin} is already used by {users[pin]}."
 
 
 def _repeats(index: int, lane: LaneConfig, earlier: list[LaneConfig]) -> Iterator[Problem]:

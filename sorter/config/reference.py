@@ -39,6 +39,8 @@ def _default(field: FieldInfo) -> str:
         return "required"
     if field.default in (None, {}) or isinstance(field.default, BaseModel):
         return ""
+    if isinstance(field.default, bool):
+        return f"`{field.default}`".lower()
     return f"`{list(field.default) if isinstance(field.default, tuple) else field.default}`"
 
 

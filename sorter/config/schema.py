@@ -1,22 +1,34 @@
 """Every config key, with its bounds and meaning. The reference in the docs is generated from this."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo
 
 from sorter.files import normal_name
 
 REJECT = "reject"
 MOST_LANES = 64
+CSI_CAMERAS = {Path("csi"): 0, Path("csi:1"): 1}
+PWM_CHANNELS = {12: 0, 13: 1, 18: 2, 19: 3}  # BCM pin to channel of the Pi 5's PWM block
 
 
 def _beside_config(path: Path, info: ValidationInfo) -> Path:
     return (info.context or {}).get("folder", Path()) / path.expanduser()
 
 
+def _csi_or_beside_config(path: Path, info: ValidationInfo) -> Path:
+    return path if path in CSI_CAMERAS else _beside_config(path, info)
+
+
+def _from_hex(value: object) -> object:
+    return int(value, 16) if isinstance(value, str) and re.fullmatch("0[xX][0-9a-fA-F]+", value) else value
+
+
 Name = Annotated[str, Field(min_length=1, max_length=100), AfterValidator(normal_name)]
 FilePath = Annotated[Path, AfterValidator(_beside_config)]
+SourcePath = Annotated[Path, AfterValidator(_csi_or_beside_config)]
 Pixels = Annotated[int, Field(ge=16, le=8192)]
 Degrees = Annotated[float, Field(ge=-90, le=90)]
 PulseWidth = Annotated[float, Field(ge=300, le=3000)]
@@ -28,13 +40,34 @@ class Section(BaseModel):
 
 
 class CameraConfig(Section):
-    source: FilePath | None = Field(None, description="A video file or a folder of frames. `--source` overrides it.")
-    size: tuple[Pixels, Pixels] | None = Field(
-        None, description="Width and height in pixels. Optional for a recording; if it differs, that is an error."
+    source: SourcePath | None = Field(
+        None,
+        description="A USB camera such as `/dev/video0`, `csi` (or `csi:1`), a video file or a folder of frames. "
+        "`--source` overrides it.",
     )
-    fps: float = Field(30, ge=1, le=1000, description="Frames a second, for a folder of frames with no `times.txt`.")
+    size: tuple[Pixels, Pixels] | None = Field(
+        None,
+        description="Width and height in pixels. If the source's differ, that is an error. "
+        "Left out, a camera is asked for 640x480.",
+    )
+    fps: float = Field(
+        30, ge=1, le=1000, description="Frames a second, for a camera, or a folder of frames with no `times.txt`."
+    )
     mm_per_pixel: float = Field(ge=0.005, le=20, description="The length of belt that one pixel covers.")
-    latency_s: float = Field(0, ge=0, le=1, description="A frame shows the belt this long before its timestamp.")
+    latency_s: float = Field(
+        0,
+        ge=0,
+        le=1,
+        description="A frame shows the belt this long before its timestamp. "
+        "Left out, a USB camera's timestamps are moved back by 0.03 s.",
+    )
+    exposure_ms: float = Field(
+        5, ge=0.1, le=100, description="A camera's locked exposure. An item smears by this times the belt's speed."
+    )
+    gain: float | None = Field(
+        None, ge=0, le=65_535, description="Locked, in the camera's own units. Left out, it is the camera's default."
+    )
+    white_balance_k: int = Field(5000, ge=2000, le=10_000, description="Locked: the lamps' colour temperature.")
 
 
 class ConfidenceConfig(Section):
@@ -55,7 +88,7 @@ class Roi(Section):
 
 
 class ServoConfig(Section):
-    pin: int = Field(ge=0, le=27, description="BCM number of the signal pin.")
+    pin: int = Field(ge=0, le=27, description="BCM number of the signal pin, or a PCA9685's channel.")
     bins: dict[Name, Degrees] = Field(
         min_length=2, max_length=16, description="Bin name to flap angle, -90 to 90 degrees. `reject` is required."
     )
@@ -65,6 +98,7 @@ class ServoConfig(Section):
 
 class LaneConfig(Section):
     name: Name = Field(description="Appears in records and logs.")
+    enabled: bool = Field(True, description="If false, the flap stays on `reject` and this lane raises no faults.")
     roi: Roi = Field(description="The part of the picture that shows this belt, at least twice as long as an item.")
     direction: Direction = Field(description="Which way items move in the picture.")
     gate_distance_mm: float = Field(
@@ -83,9 +117,30 @@ class LaneConfig(Section):
     servo: ServoConfig = Field(description="The servo that turns this lane's flap.")
 
 
+class HardwareConfig(Section):
+    servos: Literal["pwm", "pca9685", "software"] = Field(
+        "pwm",
+        description="What makes the pulses. `pwm` is the Pi 5's own on pins 12, 13, 18 and 19, and pwm-pio on up to "
+        "four others. `software` works on any pin, but jitters.",
+    )
+    pca9685_address: Annotated[int, BeforeValidator(_from_hex)] = Field(
+        0x40, ge=0x40, le=0x7F, description="Its I2C address. `0x40` is read as 64."
+    )
+    # Pins 0 to 8 are pulled high at power-on, which would run the belt.
+    relay_pin: int | None = Field(None, ge=9, le=27, description="High while the belt may run.")
+    lamp_pin: int | None = Field(None, ge=0, le=27, description="High while sorting; blinks on a fault.")
+    start_pin: int | None = Field(None, ge=0, le=27, description="A normally open button to ground.")
+    stop_pin: int | None = Field(None, ge=0, le=27, description="A normally closed button to ground.")
+
+    @property
+    def panel_pins(self) -> dict[str, int]:
+        return {key: pin for key, pin in self if key.endswith("_pin") and pin is not None}
+
+
 class Config(Section):
     camera: CameraConfig = Field(description="Where frames come from.")
     model: FilePath | None = Field(None, description="The `.tflite` model. `--model` overrides it.")
     confidence: ConfidenceConfig = Field(ConfidenceConfig.model_validate({}), description="The two-level gate.")
     routes: dict[Name, Name] = Field({}, description="Label to bin. Any other label goes to `reject`.")
+    hardware: HardwareConfig = Field(HardwareConfig.model_validate({}), description="Wiring. Mock pins ignore it.")
     lanes: list[LaneConfig] = Field(min_length=1, max_length=MOST_LANES, description="One entry for each belt.")

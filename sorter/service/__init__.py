@@ -1,0 +1,1 @@
+"""Running as a systemd service, and installing it."""
