@@ -70,7 +70,7 @@ class Lane:
         self.config = config
         self.region = Region(config, camera.mm_per_pixel)
         self.watcher = Watcher(self.region)
-        self.planner = Planner(config, place_error_mm=self.region.cell_px * camera.mm_per_pixel / 2)
+        self.planner = Planner(config, place_error_mm=self.region.cell_px * camera.mm_per_pixel)
         self.riders: dict[Item, Rider] = {}
         self._by_passage: dict[Passage, Rider] = {}
         self._judge, self._report = judge, report
@@ -92,7 +92,7 @@ class Lane:
             self._note(sighting)
         if reason := self.held or (self.watcher.finder.picture_fault and Outcome.FAULT):
             self.planner.refuse_all(reason)
-        self._needs_odometer = any([item.counts for item in self.riders])
+        self._needs_odometer = any(item.counts for item in self.riders)
         return bool(self.riders) or self.planner.flap.bin != REJECT
 
     def hold(self, reason: Outcome | None) -> None:

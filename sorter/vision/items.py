@@ -2,18 +2,20 @@
 
 from collections import deque
 from dataclasses import dataclass
+from operator import attrgetter
 
 from sorter.vision.crop import Cutout
 from sorter.vision.finding import Blob
 from sorter.vision.measuring import Piece
 from sorter.vision.region import Region
+from sorter.vision.splitting import Size
 
 # A piece this much smaller than another in the same place is a fragment of it, not a neighbour.
 FRAGMENT_SHARE = 0.45
 # And one this much smaller, close by, is a crumb or a scrap of its shadow. Neither is counted; both are guarded.
 CRUMB_SHARE, BESIDE_SHARE = 0.1, 0.25
 CHANGED_SHARE = 0.25
-DUST_SHARE = 0.03  # of the square of the usual item's width
+DUST_SHARE = 0.1  # of the usual item's area
 HEAP_MARGIN_WIDTHS = 1.0
 BLUR_SHARE = 0.25
 USUAL_OVER_ITEMS = 15
@@ -59,15 +61,15 @@ class ItemRegister:
         self._items: list[Item] = []
         self._counted: list[tuple[float, int, float, int]] = []  # boxes on the belt
         self._end, self._mm_per_pixel = region.end_px, region.mm_per_pixel
-        self._widths_px: deque[float] = deque(maxlen=USUAL_OVER_ITEMS)
-        self.usual_width_px = 0.0  # of recent items seen whole and apart
+        self._sizes: deque[Size] = deque(maxlen=USUAL_OVER_ITEMS)
+        self.usual = Size()  # of recent items seen whole and apart
 
     def identify(self, blob: Blob, pieces: list[Piece], time_s: float, travel_px: float, rides: bool) -> list[Sighting]:
         """Match the pieces of one blob with the items known to be there, and take on those that are new."""
         self._items = [item for item in self._items if item.tail_px + travel_px < 1.25 * self._end]
         self._counted = [box for box in self._counted if box[0] + travel_px < self._end]
         # A piece of a heap cannot be told from its neighbours until they are in view too.
-        heap_from_px = 0 if blob.tail else HEAP_MARGIN_WIDTHS * self.usual_width_px
+        heap_from_px = 0 if blob.tail else HEAP_MARGIN_WIDTHS * self.usual.width
         found: set[Item] = set()
         sightings = []
         for piece in sorted(pieces, key=lambda piece: -piece.area_px2):
@@ -81,7 +83,7 @@ class ItemRegister:
                     swallowed.counts &= swallowed.area_px2 > FRAGMENT_SHARE * item.area_px2
                     found.add(swallowed)
                     sightings.append(Sighting(swallowed))
-            elif (not whole and (here or piece.nose < self._end)) or (piece.doubtful and (piece.tail + piece.nose) / 2 < heap_from_px):  # coming into view, or leaving in bits
+            elif self._must_wait(piece, here, heap_from_px):
                 continue
             else:
                 item = Item(time_s, piece.tail - travel_px, piece.nose - travel_px, piece.top, piece.bottom)
@@ -98,14 +100,20 @@ class ItemRegister:
                 # Something has joined it, and must be guarded too.
                 sightings.append(Sighting(Item(time_s, tail, nose, piece.top, piece.bottom, counts=False)))
         if any(piece.doubtful for piece in pieces) and found:
-            from_px = blob.tail or heap_from_px + self.usual_width_px / 3
+            from_px = blob.tail or heap_from_px + self.usual.width / 3
             self._counted.append((from_px - travel_px, blob.top, blob.nose - travel_px, blob.bottom))
         return sightings
+
+    def _must_wait(self, piece: Piece, here: list[Item], heap_from_px: float) -> bool:
+        """Whether it is still coming into view, or is a bit of something known that is leaving."""
+        if piece.nose >= self._end:
+            return bool(here)
+        return piece.tail == 0 or (piece.doubtful and (piece.tail + piece.nose) / 2 < heap_from_px)
 
     def _is_fragment(self, new: Item, piece: Piece, here: list[Item]) -> bool:
         if here and (piece.doubtful or piece.area_px2 < FRAGMENT_SHARE * here[0].area_px2):
             return True
-        if piece.area_px2 < DUST_SHARE * self.usual_width_px**2:
+        if piece.area_px2 < DUST_SHARE * self.usual.area:
             return True
         # A heap is split a little differently each time, so each part of it is counted only once.
         along, across = (new.tail_px + new.nose_px) / 2, (new.top_px + new.bottom_px) / 2
@@ -158,8 +166,8 @@ class ItemRegister:
         cutout = piece.cutout if item.wants_view else None
         item.doubtful |= piece.doubtful
         if not item.seen_whole and not piece.doubtful:
-            self._widths_px.append(piece.width_mm / self._mm_per_pixel)
-            self.usual_width_px = sorted(self._widths_px)[len(self._widths_px) * 2 // 3]
+            self._sizes.append(Size(piece.width_mm / self._mm_per_pixel, piece.area_px2))
+            self.usual = sorted(self._sizes, key=attrgetter("area"))[len(self._sizes) * 2 // 3]
         item.seen_whole, item.wants_view = True, False
         return Sighting(item, cutout)
 

@@ -11,7 +11,7 @@ from sorter.vision.background import FAINTEST, Background, CellBox
 from sorter.vision.colour import shade_and_tint
 from sorter.vision.crop import Cutout
 from sorter.vision.region import Region
-from sorter.vision.splitting import Outline, split
+from sorter.vision.splitting import Outline, Size, split
 
 # Larger blobs are outlined at a lower resolution; their crops keep the camera's.
 MOST_PIXELS = 160 * 160
@@ -41,7 +41,7 @@ class Piece:
     doubtful: bool  # it may be two items, or a good part of it lies beyond the side of the region
 
 
-def examine(frame: Frame, region: Region, background: Background, box: CellBox, usual_width_px: float) -> list[Piece]:
+def examine(frame: Frame, region: Region, background: Background, box: CellBox, usual: Size) -> list[Piece]:
     cell = region.cell_px
     tail, top = box[1].start * cell, box[0].start * cell
     patch = region.patch(frame, tail, top, box[1].stop * cell, box[0].stop * cell)
@@ -56,7 +56,9 @@ def examine(frame: Frame, region: Region, background: Background, box: CellBox, 
     for whole in _outlines(contrast):
         if max(cv2.boundingRect(whole)[2:]) * step < max(0.8 * region.smallest_item_px, LEAST_ITEM_PX):
             continue
-        outlines, certain = split(whole, colours[..., 0], max(least_radius, 2), usual_width_px / 2 / step)
+        outlines, certain = split(
+            whole, colours[..., 0], max(least_radius, 2), Size(usual.width / step, usual.area / step**2)
+        )
         for outline in outlines:
             x, y, width, height = cv2.boundingRect(outline)
             is_small = min(width, height) * step < FAINT_ITEM_SIZES * region.smallest_item_px

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 # The belt's speed is expected to wander by this share of itself in a second; a surprise raises that for a while.
-CALM_WANDER = 0.08
+CALM_WANDER = 0.03
 ALERT_WANDER = 1.0
 ALERT_S = 0.25
 SURPRISE_SIGMAS = 3
@@ -32,6 +32,7 @@ class Odometer:
         self.observed = False
         self._cruise_memory_px = cruise_memory_px
         self._observed_px = self._may_lag_px = self._may_lead_px = self._alert_until_s = 0.0
+        self._drift = 0.0  # recent surprises, in sigmas; they share a sign while the belt gathers or loses speed
         self._travel_variance, self._covariance, self._speed_variance = 1.0, 0.0, 1e8
 
     @property
@@ -51,6 +52,7 @@ class Odometer:
             self._speed_variance += (surprise_px / elapsed_s) ** 2
             travel_variance, covariance, speed_variance = self._predicted_variances(elapsed_s, False)
 
+        self._drift += (surprise_px / (travel_variance + variance_px2) ** 0.5 - self._drift) / 2
         travel_gain = travel_variance / (travel_variance + variance_px2)
         speed_gain = covariance / (travel_variance + variance_px2)
         self.travel_px = self.expected_px(time_s) + travel_gain * surprise_px
@@ -94,7 +96,8 @@ class Odometer:
         )
 
     def _predicted_variances(self, elapsed_s: float, calm: bool) -> tuple[float, float, float]:
-        wander = ((CALM_WANDER if calm else ALERT_WANDER) * max(self.cruise_px_s, 30.0)) ** 2 * elapsed_s
+        share = CALM_WANDER * (1 + 4 * self._drift**2) if calm else ALERT_WANDER
+        wander = (share * max(self.cruise_px_s, 30.0)) ** 2 * elapsed_s
         covariance = self._covariance + elapsed_s * self._speed_variance
         travel_variance = self._travel_variance + elapsed_s * (self._covariance + covariance)
         return (

@@ -1,5 +1,7 @@
 """Split the outline of touching items into one outline each."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
@@ -8,8 +10,8 @@ from sorter.camera.frame import Image
 Outline = np.ndarray  # as OpenCV's contours
 Core = tuple[Image, float]  # a mask of a lobe's innermost part, and how deep inside the lobe that part's edge lies
 
-# An outline that fills this much of its convex hull has no room for a neck.
-SINGLE_SOLIDITY = 0.945
+# An outline this near its convex hull, allowing for the steps of its pixels, has no room for a neck.
+DENTS_SHARE, JAGGEDNESS = 0.03, 1.2
 # Items that touch are each rounded. The lobes of one ragged item are not.
 ITEM_SOLIDITY = 0.9
 # A neck is narrower than this share of the items on both sides. A peanut's waist is wider.
@@ -18,16 +20,23 @@ NECK_SHARE = 0.72
 LEAST_LOBE_SHARE = 0.45
 # A heap has at least two smooth lobes that are this thick beside the lane's usual item.
 HEAPED_LOBE_SHARE = 0.55
+HEAP_AREAS = 1.7  # times the usual item's
 LEAST_EDGE = 8
 MOST_LOBES = 200
 
 
-def split(outline: Outline, shade: Image, least_radius: float, usual_radius: float) -> tuple[list[Outline], bool]:
+class Size(NamedTuple):
+    width: float = 0.0
+    area: float = 0.0
+
+
+def split(outline: Outline, shade: Image, least_radius: float, usual: Size) -> tuple[list[Outline], bool]:
     """The outlines, and whether each is surely one whole item.
 
-    `shade` is the picture that the outline is from. `usual_radius` is half the width of items seen singly, or 0.
+    `shade` is the picture that the outline is from. `usual` is the size of items seen singly, in its pixels.
     """
-    if _solidity(outline) > SINGLE_SOLIDITY:
+    area = cv2.contourArea(outline)
+    if cv2.contourArea(cv2.convexHull(outline)) - area < DENTS_SHARE * area + JAGGEDNESS * area**0.5:
         return [outline], True
     x, y, width, height = cv2.boundingRect(outline)
     origin = (x - 1, y - 1)
@@ -40,7 +49,8 @@ def split(outline: Outline, shade: Image, least_radius: float, usual_radius: flo
         return parts, True
 
     # In a heap, items hide each other's necks, and only the edges between them remain.
-    if usual_radius and cv2.contourArea(outline) > 2 * np.pi * usual_radius**2:
+    if 0 < HEAP_AREAS * usual.area < area:
+        usual_radius = usual.width / 2
         inside = cv2.copyMakeBorder(shade[y : y + height, x : x + width], 1, 1, 1, 1, cv2.BORDER_REPLICATE)
         cores = _cores(_depth_within_edges(mask, inside), max(least_radius, LEAST_LOBE_SHARE * usual_radius))
         if len(cores) > 1 and cores[1][1] > NECK_SHARE * HEAPED_LOBE_SHARE * usual_radius:

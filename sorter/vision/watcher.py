@@ -14,6 +14,7 @@ from sorter.vision.region import Region
 from sorter.vision.tracking import LOOK_EVERY_SHARE, Tracker
 
 EXAMINE_AGAIN_SHARE = 0.08
+LEAST_GLANCED_CELLS = 4
 HEAP_SHARE = 0.6
 SPECK_SIZES = 2  # times the smallest item
 SCENERY_AFTER_S = 0.25
@@ -31,7 +32,6 @@ class Watcher:
         self._register = ItemRegister(region)
         self._end = region.end_px
         self._glance: Glance | None = None
-        self._most_shift_px = 2 * int(LOOK_EVERY_SHARE * self._end / 2)
         self._glance_speed_px_s = self._look_at_s = 0.0
         self._smallest_mm = region.smallest_item_px * region.mm_per_pixel
         self._frame_s = float("-inf")
@@ -93,12 +93,16 @@ class Watcher:
             return None
         if not tracks and not items_under_way:
             self._glance_speed_px_s = 0.0  # with nothing to line up, an arrival shows best without a shift
-            return Glance(frame, self.region, self._most_shift_px)
+            return Glance(frame, self.region, 0)
         # A long item may be wholly in view only briefly.
-        if not odometer.steady or any([not t.examined and t.blob.nose > self._most_shift_px for t in tracks]):
+        if not odometer.steady or any(not t.examined and t.blob.nose > LOOK_EVERY_SHARE * self._end for t in tracks):
             return None
-        self._glance_speed_px_s = max(odometer.speed_px_s, 0.0)
-        glance = Glance(frame, self.region, self._most_shift_px)
+        speed_px_s = self._glance_speed_px_s = max(odometer.speed_px_s, 0.0)
+        cell = self.region.cell_px
+        most_shift_px = 2 * (int(speed_px_s * every_s / 2) + cell)
+        if not any(track.blob.tail < self._end - most_shift_px - LEAST_GLANCED_CELLS * cell for track in tracks):
+            return None
+        glance = Glance(frame, self.region, most_shift_px)
         return glance if glance.would_show_motion(frame) else None
 
     def _unseen_stretch(self, time_s: float) -> list[Sighting]:
@@ -162,7 +166,7 @@ class Watcher:
         pieces = [
             piece
             for piece in examine(
-                frame, self.region, self.finder.background, self.finder.cell_box(blob, 1), self._register.usual_width_px
+                frame, self.region, self.finder.background, self.finder.cell_box(blob, 1), self._register.usual
             )
             if blob.tail - cell / 2 <= (piece.tail + piece.nose) / 2 <= blob.nose + cell / 2
             and blob.top <= (piece.top + piece.bottom) / 2 <= blob.bottom
