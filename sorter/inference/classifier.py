@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
-import cv2
-
 from sorter.errors import InputError
+from sorter.inference.likeness import looks_of
 from sorter.inference.model_file import ModelFile
 from sorter.inference.network import Network
 from sorter.vision.crop import Cutout, network_input
@@ -18,19 +17,19 @@ class Scores:
 
 class Classifier:
     def __init__(self, model: ModelFile) -> None:
-        self.card = model.card
+        self.card = card = model.card
         self.network = Network(model.name, model.content)
-        if self.network.output_length != len(self.card.labels):
+        if self.network.output_length != len(card.labels):
             raise InputError(
-                f"The model {model.name} has {self.network.output_length} outputs for {len(self.card.labels)} labels."
+                f"The model {model.name} has {self.network.output_length} outputs for {len(card.labels)} labels."
             )
+        self._offsets = card.offsets or [0.0] * len(card.labels)
 
     def classify(self, cutout: Cutout) -> Scores:
-        logits = self.network.run(network_input(cutout, self.network.size, self.card.window_mm))
-        return Scores([logit / self.card.temperature for logit in logits], self._has_familiar_size(cutout))
-
-    def _has_familiar_size(self, cutout: Cutout) -> bool:
-        if self.card.area_range_mm2 is None or cutout.mask is None or cutout.mm_per_pixel is None:
-            return True
-        least, most = self.card.area_range_mm2
-        return least <= cv2.countNonZero(cutout.mask) * cutout.mm_per_pixel**2 <= most
+        card = self.card
+        raw = self.network.run(network_input(cutout, self.network.size, card.window_mm))
+        logits = [logit / card.temperature + offset for logit, offset in zip(raw, self._offsets, strict=True)]
+        if card.likeness is None:
+            return Scores(logits)
+        likeness = card.likeness[logits.index(max(logits))]
+        return Scores(logits, likeness is not None and likeness.covers(looks_of(cutout), cutout.area_mm2))

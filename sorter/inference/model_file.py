@@ -4,13 +4,14 @@ import io
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from sorter.config.schema import Name
 from sorter.errors import InputError
 from sorter.files import read_bytes
+from sorter.inference.likeness import Likeness
 
 FORMAT = 1
 CARD_NAME = "sorter.json"
@@ -29,9 +30,18 @@ class ModelCard(BaseModel):
     labels: list[Name] = Field(min_length=2)
     window_mm: Positive | None = None  # the width of belt that the input spans; None if taught from photographs
     temperature: Positive = 1.0  # divides the logits, to make confidence mean what it says
+    offsets: list[float] | None = None  # then added to them, so that no label is favoured for having been common
     accept_from: Annotated[float, Field(gt=0, le=1)] | None = None
-    area_range_mm2: tuple[float, float] | None = None  # an item outside this is unlike any taught
+    likeness: list[Likeness | None] | None = None  # for each label; a label with none stands for strangers
     provenance: dict[str, Any] = {}
+
+    @model_validator(mode="after")
+    def _one_of_each_for_each_label(self) -> Self:
+        if len(set(self.labels)) < len(self.labels):
+            raise ValueError("a label is repeated")
+        if any(values is not None and len(values) != len(self.labels) for values in (self.offsets, self.likeness)):
+            raise ValueError("offsets and likeness need one entry for each label")
+        return self
 
 
 @dataclass(frozen=True)
@@ -65,7 +75,8 @@ def unpacked(name: str, content: bytes) -> ModelFile:
         ) from error
     except ValidationError as error:
         detail = error.errors()[0]
-        raise InputError(f"The model {name} has a damaged description: {detail['loc']}: {detail['msg']}.") from error
+        where = ".".join(map(str, (CARD_NAME, *detail["loc"])))
+        raise InputError(f"The model {name} has a damaged description: {where}: {detail['msg']}.") from error
     if card.format > FORMAT:
         raise InputError(f"The model {name} has format {card.format}; this sorter reads up to {FORMAT}. Update sorter.")
     return ModelFile(name, content, card)

@@ -21,7 +21,7 @@ class Network:
 
     def __init__(self, name: str, content: bytes) -> None:
         try:
-            with _quiet_stderr():
+            with quiet_stderr():
                 # One thread: waking a pool costs more than these small networks take.
                 self._interpreter = Interpreter(model_content=content, num_threads=1)
                 self._interpreter.allocate_tensors()
@@ -59,8 +59,8 @@ def _input_levels(dtype: type, scale: float, zero: int) -> np.ndarray:
 
 
 @contextmanager
-def _quiet_stderr() -> Iterator[None]:
-    """LiteRT announces its delegate from C++, past Python's logging."""
+def quiet_stderr() -> Iterator[None]:
+    """LiteRT and TensorFlow announce themselves from C++, past Python's logging."""
     sys.stderr.flush()
     saved = os.dup(2)
     try:

@@ -7,11 +7,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 from PIL import Image, PngImagePlugin
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, ValidationError
 
 from sorter.errors import InputError
 from sorter.files import normal_name
 from sorter.lane import ItemRecord
+from sorter.records.photographs import PHOTOGRAPH_SIDE_PX, opened_picture, photograph_bgr
 from sorter.vision.crop import Cutout
 
 NOTE_KEY = "sorter"
@@ -51,16 +52,18 @@ def write_crop(path: Path, cutout: Cutout, note: CropNote) -> None:
         Image.fromarray(rgba).save(file, "PNG", pnginfo=chunks, compress_level=1)
 
 
-def read_crop(path: Path) -> tuple[Cutout, CropNote | None]:
+def read_crop(path: Path, most_side_px: int = PHOTOGRAPH_SIDE_PX) -> tuple[Cutout, CropNote | None]:
     """A captured crop with its note, or any other picture with none."""
-    try:
-        with Image.open(path) as picture:
-            if NOTE_KEY not in picture.info:
-                return Cutout(cv2.cvtColor(np.asarray(picture.convert("RGB")), cv2.COLOR_RGB2BGR)), None
+    with opened_picture(path) as picture:
+        if NOTE_KEY not in picture.info:
+            return Cutout(photograph_bgr(picture, most_side_px)), None
+        try:
             note = CropNote.model_validate_json(picture.info[NOTE_KEY])
-            rgba = np.asarray(picture.convert("RGBA"))
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot read the picture {path}: {error}") from error
+        except ValidationError as error:
+            raise ValueError("its note from `sorter capture` is damaged") from error
+        rgba = np.asarray(picture.convert("RGBA"))
+        if not rgba[..., 3].any():
+            raise ValueError("it is wholly transparent")
     return Cutout(cv2.cvtColor(rgba, cv2.COLOR_RGBA2BGR), rgba[..., 3].copy(), note.mm_per_pixel), note
 
 

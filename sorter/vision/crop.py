@@ -17,6 +17,12 @@ class Cutout:
     mask: Image | None = None  # non-zero on the item; a photograph has none
     mm_per_pixel: float | None = None
 
+    @property
+    def area_mm2(self) -> float | None:
+        if self.mask is None or self.mm_per_pixel is None:
+            return None
+        return cv2.countNonZero(self.mask) * self.mm_per_pixel**2
+
 
 def network_input(cutout: Cutout, size: tuple[int, int], window_mm: float | None) -> Image:
     """An RGB picture of `size` (width, height) with the item in its middle.
@@ -34,9 +40,15 @@ def network_input(cutout: Cutout, size: tuple[int, int], window_mm: float | None
         # An item larger than the window is shrunk, not cut, so that no part of it goes unjudged.
         zoom = min(zoom, size[0] * cutout.mm_per_pixel / window_mm)
     width, height = max(round(width * zoom), 1), max(round(height * zoom), 1)
-    method = cv2.INTER_AREA if zoom < 0.5 else cv2.INTER_LINEAR
-    item = cv2.cvtColor(cv2.resize(bgr, (width, height), interpolation=method), cv2.COLOR_BGR2RGB)
+    item = cv2.cvtColor(resized(bgr, width, height), cv2.COLOR_BGR2RGB)
     picture = np.full((size[1], size[0], 3), BACKDROP, np.uint8)
     left, top = (size[0] - width) // 2, (size[1] - height) // 2
     picture[top : top + height, left : left + width] = item
     return picture
+
+
+def resized(picture: Image, width: int, height: int) -> Image:
+    """Halving as often as needed is as free of aliasing as INTER_AREA, and several times quicker."""
+    while picture.shape[1] > 2 * width and picture.shape[0] > 2 * height:
+        picture = cv2.resize(picture, (picture.shape[1] // 2, picture.shape[0] // 2))
+    return cv2.resize(picture, (width, height))

@@ -1,0 +1,94 @@
+"""`sorter classify`: a verdict for each photograph, and a tally."""
+
+from collections import Counter
+from contextlib import ExitStack
+from pathlib import Path
+
+import structlog
+from rich import box
+from rich.table import Column, Table
+
+from sorter.cli.terminal import progress_bar, results
+from sorter.config.checks import label_problems
+from sorter.config.loading import load_config
+from sorter.config.schema import ConfidenceConfig
+from sorter.errors import InputError
+from sorter.files import check_outputs
+from sorter.inference.classifier import Classifier
+from sorter.inference.model_file import ModelCard, read_model
+from sorter.records.crops import read_crop
+from sorter.records.photographs import pictures_under
+from sorter.records.tables import CsvFile, as_text
+from sorter.sorting.gate import Gate, Outcome, Verdict
+
+log = structlog.get_logger()
+
+UNREADABLE = Verdict("", 0.0, Outcome.FAULT)
+
+
+def run_classify(
+    places: list[Path], model: Path, csv: Path | None, accept_from: float | None, config: Path | None
+) -> None:
+    classifier = Classifier(read_model(model))
+    gate = _gate(classifier.card, accept_from, config)
+    paths = _pictures(places)
+    check_outputs([csv], [model, config, *paths])
+    tally: Counter[str] = Counter()
+    unreadable, unscaled = [], 0
+    with ExitStack() as stack:
+        header = "file,label,confidence,outcome" + (",bin" if config else "")
+        table = stack.enter_context(CsvFile(csv, header)) if csv else None
+        for path in stack.enter_context(progress_bar()).track(paths, description="pictures") if table else paths:
+            try:
+                cutout = read_crop(path)[0]
+                verdict = gate.judge([classifier.classify(cutout)])
+                unscaled += cutout.mm_per_pixel is None
+            except InputError as error:
+                unreadable.append(str(error))
+                verdict = UNREADABLE
+            tally[verdict.label if verdict.outcome is Outcome.SORTED else f"({verdict.outcome})"] += 1
+            name = str(path).encode(errors="replace").decode()  # a file's name need not be valid text
+            row = [name, verdict.label, f"{verdict.confidence:.6f}", verdict.outcome, *[verdict.bin] * bool(config)]
+            if table:
+                table.write_row([as_text(cell) for cell in row])
+            else:
+                print(*row, sep="\t")
+    _print_tally(tally, gate)
+    if unscaled and classifier.card.window_mm:
+        log.warning("this model was taught on the belt, so it misjudges photographs; fit one on photographs")
+    if unreadable:
+        others = f" Nor can {len(unreadable) - 1} more be read." if unreadable[1:] else ""
+        raise InputError(f"{unreadable[0]}{others} The outcome of each is `fault`.")
+
+
+def _gate(card: ModelCard, accept_from: float | None, config: Path | None) -> Gate:
+    confidence, routes = ConfidenceConfig.model_validate({}), {}
+    if config:
+        file = load_config(config)
+        file.refuse(label_problems(file.config, card.labels))
+        confidence, routes = file.config.confidence, file.config.routes
+    if accept_from is not None:
+        if not 0 < accept_from <= 1:
+            raise InputError(f"--accept-from is a confidence above 0 and up to 1, such as 0.9; it is {accept_from}.")
+        confidence = confidence.model_copy(update={"accept_from": accept_from})
+    return Gate(card, confidence, routes)
+
+
+def _pictures(places: list[Path]) -> list[Path]:
+    paths: list[Path] = []
+    for place in places:
+        if not place.exists():
+            raise InputError(f"There is no file or folder {place}.")
+        found = list(pictures_under(place)) if place.is_dir() else [place]
+        if not found:
+            raise InputError(f"There are no pictures in {place}.")
+        paths += found
+    return list(dict.fromkeys(paths))
+
+
+def _print_tally(tally: Counter[str], gate: Gate) -> None:
+    total = tally.total()
+    table = Table("grade", Column("pictures", justify="right"), Column("share", justify="right"), box=box.SIMPLE_HEAD)
+    for grade, count in [*tally.most_common(), ("all", total)]:
+        table.add_row(grade, f"{count:,}", f"{count / total:.1%}")
+    results().print(table, f"A grade needs a confidence of {gate.accept_from:g}.")
