@@ -1,50 +1,90 @@
-"""Turn a trained network into a full-int8 `.tflite`, and check that it still knows what the network knew."""
+"""The one export: to the smallest precision at which the file, run by the appliance, knows what the network knew."""
 
 import contextlib
 import io
 import warnings
+from dataclasses import dataclass
+from enum import StrEnum
 from typing import Any
 
-import keras
 import numpy as np
-import tensorflow as tf
-from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax
 
 from sorter.errors import RunError
+from sorter.inference.classifier import Classifier
+from sorter.inference.model_file import ModelCard, packed, unpacked
+from sorter.inference.network import quiet_stderr
+from sorter_train.dataset import Example
+from sorter_train.feeding import Feed
+from sorter_train.framework import keras, tf
+from sorter_train.splitting import Split
+from sorter_train.training import predictor
 
 MOST_ACCURACY_LOST = 0.01
+# Where one label is common, a broken file can be as often right as the network; its logits give it away.
+MOST_LOGIT_ERROR = 0.5
+QUANTIZATION_PICTURES = 200
 
 
-def int8_network(network: Any, pictures: list[np.ndarray]) -> bytes:
+class Precision(StrEnum):
+    INT8 = "int8"
+    INT8_WEIGHTS = "int8 weights with float arithmetic"
+    FLOAT32 = "float32"
+
+
+@dataclass(frozen=True)
+class Exported:
+    flatbuffer: bytes
+    precision: Precision
+    logits: np.ndarray  # the file's, on the validation examples
+    float_accuracy: float
+    refusals: list[str]  # why each smaller precision would not do
+
+
+def export(network: Any, feed: Feed, split: Split, seed: int) -> Exported:
+    rng = np.random.default_rng(seed)
+    chosen = np.resize(rng.permutation(len(split.training)), QUANTIZATION_PICTURES)
+    pictures = [feed.picture(feed.varied(split.training[index], rng)) for index in chosen]
+    truth = feed.truth(split.validation)
+    expected = predictor(network)(feed.unvaried(split.validation, from_files=True))
+    card = ModelCard(labels=feed.labels, window_mm=feed.window_mm)
+    refusals: list[str] = []
+    for precision in Precision:
+        flatbuffer = converted(network, precision, pictures)
+        logits = _file_logits(flatbuffer, card, split.validation)
+        harm = degradation(expected, logits, truth)
+        if harm is None:
+            return Exported(flatbuffer, precision, logits, float((expected.argmax(axis=1) == truth).mean()), refusals)
+        refusals.append(f"As {precision} it {harm}.")
+    raise RunError(f"No export matches the trained network, so no model was written. {' '.join(refusals)}")
+
+
+def degradation(expected: np.ndarray, logits: np.ndarray, truth: np.ndarray) -> str | None:
+    before, after = (float((values.argmax(axis=1) == truth).mean()) for values in (expected, logits))
+    if before - after > MOST_ACCURACY_LOST + 1e-9:
+        return f"lost more than a point ({after:.1%} right against {before:.1%})"
+    expected, logits = (values - values.mean(axis=1, keepdims=True) for values in (expected, logits))
+    if not np.linalg.norm(logits - expected) <= MOST_LOGIT_ERROR * np.linalg.norm(expected):
+        return "gave other answers than the network"
+    return None
+
+
+def converted(network: Any, precision: Precision, pictures: list[np.ndarray]) -> bytes:
     # A free batch size would leave operations that XNNPACK cannot take.
     single = keras.Input(batch_shape=(1, *pictures[0].shape))
     converter = tf.lite.TFLiteConverter.from_keras_model(keras.Model(single, network(single)))
-    # The input's scale comes from these pictures, and must span every pixel value.
-    spanning = pictures[0].copy()
-    spanning[0, 0], spanning[-1, -1] = 0, 255
-    converter.representative_dataset = lambda: ([one[None].astype(np.float32)] for one in [spanning, *pictures])
-    converter.optimizations = [tf.lite.Optimize.DEFAULT]
-    converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS_INT8]
-    converter.inference_input_type = converter.inference_output_type = tf.int8
-    with contextlib.redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
+    if precision is not Precision.FLOAT32:
+        converter.optimizations = [tf.lite.Optimize.DEFAULT]
+    if precision is Precision.INT8:
+        # The input's scale comes from these pictures, and must span every pixel value.
+        spanning = pictures[0].copy()
+        spanning[0, 0], spanning[-1, -1] = 0, 255
+        converter.representative_dataset = lambda: ([one[None].astype(np.float32)] for one in [spanning, *pictures])
+        converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS_INT8]
+        converter.inference_input_type = converter.inference_output_type = tf.int8
+    with contextlib.redirect_stdout(io.StringIO()), quiet_stderr(), warnings.catch_warnings(action="ignore"):
         return bytes(converter.convert())
 
 
-def refuse_if_degraded(float_accuracy: float, exported_accuracy: float) -> None:
-    if float_accuracy - exported_accuracy > MOST_ACCURACY_LOST + 1e-9:
-        raise RunError(
-            f"The int8 file gets {exported_accuracy:.1%} right, but the float network {float_accuracy:.1%}: "
-            "more than a point was lost, so no model was written. Add pictures, or try another --seed."
-        )
-
-
-def fitted_temperature(logits: np.ndarray, labels: np.ndarray) -> float:
-    """The divisor that makes confidence best match how often the network is right."""
-    if (logits.argmax(axis=1) == labels).all():
-        return 1.0  # with no mistake to go by, the fit would run off to certainty
-
-    def loss(log_temperature: float) -> float:
-        return -log_softmax(logits / np.exp(log_temperature), axis=1)[np.arange(len(labels)), labels].mean()
-
-    return float(np.exp(minimize_scalar(loss, bounds=(np.log(0.5), np.log(50)), method="bounded").x))
+def _file_logits(flatbuffer: bytes, card: ModelCard, examples: list[Example]) -> np.ndarray:
+    classifier = Classifier(unpacked("being exported", packed(flatbuffer, card)))
+    return np.array([classifier.classify(example.cutout()).logits for example in examples])

@@ -1,69 +1,146 @@
-"""`sorter-train fit`: from folders of pictures to a checked model file."""
+"""From folders of pictures to a checked model file: split, train, export, calibrate."""
 
-import os
-from dataclasses import replace
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from importlib.metadata import version
-from importlib.util import find_spec
-from pathlib import Path
+from typing import Any
 
-import numpy as np
-
-from sorter.cli.terminal import progress_bar, results
-from sorter.errors import InputError, suggestion
-from sorter.files import check_outputs, write_whole
+from sorter.errors import InputError
 from sorter.inference.classifier import Classifier
-from sorter.inference.model_file import ModelCard, packed, unpacked
-from sorter.vision.crop import network_input
-from sorter_train.augmentation import varied
-from sorter_train.dataset import read_class_folders
-from sorter_train.networks import ARCHITECTURES
+from sorter.inference.likeness import Likeness
+from sorter.inference.model_file import ModelCard, ModelFile, packed, unpacked
+from sorter_train.calibration import calibrated, seemingly_mislabelled
+from sorter_train.dataset import DataSet, Example
+from sorter_train.feeding import Feed
+from sorter_train.judging import Judged, judged
+from sorter_train.pretrained import Backbone
+from sorter_train.recipes import Recipe
+from sorter_train.splitting import Split, packed_fingerprints, split
+from sorter_train.strangers import likeness_of
+from sorter_train.threshold import Goal, recommended, routings
 
-QUANTIZATION_PICTURES = 200
+
+@dataclass(frozen=True)
+class Plan:
+    recipe: Recipe
+    seed: int = 0
+    goal: Goal = field(default_factory=Goal)
+    good: list[str] = field(default_factory=list)
+    test_share: float = 0.0
+    teacher: ModelFile | None = None
 
 
-def fit_and_report(folder: Path, out: Path, arch: str, epochs: int | None, seed: int) -> None:
-    if arch not in ARCHITECTURES:
-        raise InputError(f"There is no network '{arch}'. {suggestion(arch, ARCHITECTURES)}")
-    if not find_spec("tensorflow"):
-        raise InputError("Training needs the train extra. In the project's folder, run: pip install '.[train]'")
-    check_outputs([out], [])
-    architecture = replace(ARCHITECTURES[arch], epochs=epochs or ARCHITECTURES[arch].epochs)
-    data = read_class_folders(folder)
-    training, validation = data.split(seed)
-    to_input = partial(network_input, size=(architecture.side_px,) * 2, window_mm=data.window_mm)
+@dataclass(frozen=True)
+class Fitted:
+    model: ModelFile
+    split: Split
+    validation: Judged  # without the examples whose labels seem wrong
+    test: Judged | None
+    routings: list[list[int]]
+    goal_met: bool
+    interrupted: bool
+    export_refusals: list[str]
 
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    from sorter_train.exporting import fitted_temperature, int8_network, refuse_if_degraded
-    from sorter_train.training import logits_of, train
 
-    with progress_bar() as progress:
-        task = progress.add_task("epochs", total=architecture.epochs)
-        network = train(architecture, len(data.labels), training, to_input, seed, lambda: progress.advance(task))
-    rng = np.random.default_rng(seed)
-    sample = [training[index] for index in rng.permutation(len(training))[:QUANTIZATION_PICTURES]]
-    flatbuffer = int8_network(network, [to_input(varied(example.cutout(), rng)) for example in sample])
+def fit(data: DataSet, plan: Plan) -> Fitted:
+    parts = split(data.examples, plan.seed, plan.test_share)
+    labels = list(data.counts)
+    if len(labels) == 1:
+        plan = replace(plan, good=plan.good or labels)
+        labels = [*labels, f"not_{labels[0]}"]
+        parts = Split(_with_spoiled(parts.training, labels[1]), _with_spoiled(parts.validation, labels[1]), parts.test)
+    return fit_split(data, labels, parts, plan)
 
-    card = ModelCard(labels=data.labels, window_mm=data.window_mm, area_range_mm2=data.area_range_mm2)
-    classifier = Classifier(unpacked(str(out), packed(flatbuffer, card)))
-    truth = np.array([example.label for example in validation])
-    logits = np.array([classifier.classify(example.cutout()).logits for example in validation])
-    accuracy = float((logits.argmax(axis=1) == truth).mean())
-    float_accuracy = float((logits_of(network, validation, to_input).argmax(axis=1) == truth).mean())
-    refuse_if_degraded(float_accuracy, accuracy)
+
+def fit_split(data: DataSet, labels: list[str], parts: Split, plan: Plan) -> Fitted:
+    recipe, routes = plan.recipe, routings(labels, plan.good)
+    if plan.teacher and plan.teacher.card.labels != labels:
+        raise InputError(f"The teacher's labels are {plan.teacher.card.labels}, but the data's are {labels}.")
+    feed = Feed(data.store, labels, recipe, data.window_mm, Classifier(plan.teacher) if plan.teacher else None)
+    build, epochs = _builder(recipe, len(labels)), recipe.epochs_for(len(parts.training))
+
+    from sorter_train.exporting import export
+    from sorter_train.training import train
+
+    with _noting_interruption() as interruption:
+        trained = train(build, feed, parts, epochs, plan.seed, interruption.is_set)
+        exported = export(trained.network, feed, parts, plan.seed)
+
+    truth = feed.truth(parts.validation)
+    is_trusted = ~seemingly_mislabelled(exported.logits, truth)
+    calibration = calibrated(exported.logits[is_trusted], truth[is_trusted])
+    card = ModelCard(
+        labels=labels,
+        window_mm=feed.window_mm,
+        temperature=calibration.temperature,
+        offsets=calibration.offsets,
+        likeness=[_likeness(parts.training, label) for label in labels],
+    )
+    trusted = [example for example, keep in zip(parts.validation, is_trusted, strict=True) if keep]
+    validation = judged(_model(exported.flatbuffer, card), trusted, truth[is_trusted])
+    accept_from, goal_met = recommended([validation.tradeoff(good) for good in routes], plan.goal)
 
     provenance = {
         "made_by": f"sorter-train {version('sorter')}",
-        "arch": arch,
-        "epochs": architecture.epochs,
-        "seed": seed,
-        "pictures": len(data.examples),
-        "validation_accuracy": round(accuracy, 4),
+        "arch": recipe.name,
+        "precision": exported.precision,
+        "epochs": epochs,
+        "kept_epoch": trained.kept_epoch,
+        "seed": plan.seed,
+        "pictures": data.counts,
+        "good": plan.good,
+        "goal": str(plan.goal),
+        "validation_accuracy": round(float((calibration.applied(exported.logits).argmax(axis=1) == truth).mean()), 4),
+        "float_accuracy": round(exported.float_accuracy, 4),
+        "exported_accuracy": round(float((exported.logits.argmax(axis=1) == truth).mean()), 4),
+        "history": [{key: round(value, 4) for key, value in asdict(epoch).items()} for epoch in trained.history],
+        "trained_on": packed_fingerprints(parts.training),
+        "validated_on": packed_fingerprints(parts.validation),
     }
-    card = card.model_copy(update={"temperature": fitted_temperature(logits, truth), "provenance": provenance})
-    write_whole(out, packed(flatbuffer, card))
-    results().print(
-        f"Wrote {out}: {', '.join(data.labels)}, from {len(training)} pictures.\n"
-        f"On {len(validation)} held out: {accuracy:.1%} right as int8, {float_accuracy:.1%} as float.",
-        soft_wrap=True,
-    )
+    model = _model(exported.flatbuffer, card.model_copy(update={"accept_from": accept_from, "provenance": provenance}))
+    test = judged(model, parts.test, feed.truth(parts.test)) if parts.test else None
+    validation = replace(validation, model=model, accept_from=accept_from)
+    return Fitted(model, parts, validation, test, routes, goal_met, trained.interrupted, exported.refusals)
+
+
+def _model(flatbuffer: bytes, card: ModelCard) -> ModelFile:
+    return unpacked("being fitted", packed(flatbuffer, card))
+
+
+def _builder(recipe: Recipe, labels: int) -> Callable[[], Any]:
+    if isinstance(recipe.network, Backbone):
+        return partial(recipe.network.build, recipe.network.load(recipe.weights), recipe.side_px, labels)
+    return partial(recipe.network, recipe.side_px, labels)
+
+
+def _with_spoiled(examples: list[Example], label: str) -> list[Example]:
+    return examples + [replace(example, label=label, made_up=True) for example in examples]
+
+
+def _likeness(examples: list[Example], label: str) -> Likeness | None:
+    real = [example for example in examples if example.label == label and not example.made_up]
+    return likeness_of(real) if real else None
+
+
+@contextmanager
+def _noting_interruption() -> Iterator[threading.Event]:
+    """The first Ctrl-C or SIGTERM ends training in good order; a second acts as usual."""
+    interruption = threading.Event()
+
+    def restore() -> None:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+    def note(*_: object) -> None:
+        interruption.set()
+        restore()
+
+    before = {number: signal.signal(number, note) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield interruption
+    finally:
+        restore()

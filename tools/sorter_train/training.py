@@ -1,45 +1,118 @@
 """The one training loop."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from typing import Any
 
-import keras
 import numpy as np
-import tensorflow as tf
 
-from sorter.vision.crop import Cutout
-from sorter_train.augmentation import varied
-from sorter_train.dataset import Example
-from sorter_train.networks import Architecture
+from sorter.cli.terminal import progress_bar
+from sorter.errors import RunError
+from sorter_train.calibration import balanced_loss
+from sorter_train.feeding import Batch, Feed
+from sorter_train.framework import keras, tf
+from sorter_train.recipes import Recipe
+from sorter_train.splitting import Split
 
-ToInput = Callable[[Cutout], np.ndarray]
+WARM_UP_SHARE = 0.1
+MOST_VALIDATIONS = 20
+
+
+@dataclass(frozen=True)
+class Epoch:
+    number: int
+    training_loss: float
+    validation_loss: float
+    validation_accuracy: float
+
+
+@dataclass(frozen=True)
+class Trained:
+    network: Any
+    history: list[Epoch]
+    kept_epoch: int
+    interrupted: bool
 
 
 def train(
-    architecture: Architecture,
-    label_count: int,
-    examples: list[Example],
-    to_input: ToInput,
-    seed: int,
-    after_epoch: Callable[[], None],
-) -> Any:
+    build: Callable[[], Any], feed: Feed, split: Split, epochs: int, seed: int, should_stop: Callable[[], bool]
+) -> Trained:
+    """A finished run keeps its last weights, which a noisy validation score cannot better; a stopped one its best."""
     keras.utils.set_random_seed(seed)
-    tf.config.experimental.enable_op_determinism()
-    rng = np.random.default_rng(seed)
-    network = architecture.build(architecture.side_px, label_count)
-    loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
-    network.compile(keras.optimizers.Adam(architecture.learning_rate), loss)
-    for _ in range(architecture.epochs):
-        order = rng.permutation(len(examples))
-        for start in range(0, len(order), architecture.batch):
-            batch = [examples[index] for index in order[start : start + architecture.batch]]
-            pictures = np.stack([to_input(varied(example.cutout(), rng)) for example in batch])
-            network.train_on_batch(pictures.astype(np.float32), np.array([example.label for example in batch]))
-        after_epoch()
-    return network
+    network, rng = build(), np.random.default_rng(seed)
+    steps = epochs * feed.steps_an_epoch(split.training)
+    step, predict = _training_step(network, feed.recipe, steps), predictor(network)
+    truth = feed.truth(split.validation)
+    history: list[Epoch] = []
+    best: tuple[Epoch, Any] | None = None
+    with progress_bar() as progress:
+        task = progress.add_task("training", total=steps)
+        for number in range(1, epochs + 1):
+            losses = []
+            for pictures, targets in _prefetched(feed.epoch(split.training, rng)):
+                if should_stop():
+                    if best is None:
+                        raise RunError("Stopped before the first epoch ended, so no model was written.")
+                    network.set_weights(best[1])
+                    return Trained(network, history, best[0].number, interrupted=True)
+                losses.append(float(step(pictures, targets)))
+                progress.advance(task)
+            if not math.isfinite(sum(losses)):
+                raise RunError("Training diverged, so no model was written. Lower --learning-rate.")
+            if number not in (1, epochs) and number % math.ceil(epochs / MOST_VALIDATIONS):
+                continue
+            logits = predict(feed.unvaried(split.validation))
+            accuracy = float((logits.argmax(axis=1) == truth).mean())
+            loss = balanced_loss(logits, truth, feed.recipe.wrong_label_share)
+            history.append(Epoch(number, float(np.mean(losses)), loss, accuracy))
+            if best is None or loss <= best[0].validation_loss:
+                best = history[-1], network.get_weights()
+            progress.update(task, description=f"training: epoch {number} of {epochs}, {accuracy:.1%} right")
+    return Trained(network, history, epochs, interrupted=False)
 
 
-def logits_of(network: Any, examples: list[Example], to_input: ToInput) -> np.ndarray:
-    batches = (examples[start : start + 64] for start in range(0, len(examples), 64))
-    pictures = (np.stack([to_input(example.cutout()) for example in batch]).astype(np.float32) for batch in batches)
-    return np.concatenate([network.predict_on_batch(batch) for batch in pictures])
+def predictor(network: Any) -> Callable[[Iterable[np.ndarray]], np.ndarray]:
+    """From batches of pictures to all their logits."""
+    signature = [tf.TensorSpec(network.input_shape, tf.uint8)]
+    forward = tf.function(lambda pictures: network(tf.cast(pictures, tf.float32)), signature, autograph=False)
+    return lambda batches: np.concatenate([forward(batch).numpy() for batch in batches])
+
+
+def _training_step(network: Any, recipe: Recipe, steps: int) -> Callable[[np.ndarray, np.ndarray], Any]:
+    rate = recipe.learning_rate
+    if recipe.annealed:
+        warm_up = math.ceil(WARM_UP_SHARE * steps)
+        rate = keras.optimizers.schedules.CosineDecay(
+            rate / warm_up, max(steps - warm_up, 1), warmup_target=rate, warmup_steps=warm_up
+        )
+    optimizer = keras.optimizers.Adam(rate, weight_decay=recipe.weight_decay or None)
+    optimizer.exclude_from_weight_decay(var_names=["bias", "beta", "gamma"])
+    optimizer.build(network.trainable_variables)
+
+    @tf.function(autograph=False)
+    def step(pictures: Any, targets: Any) -> Any:
+        with tf.GradientTape() as tape:
+            loss = _loss(network(tf.cast(pictures, tf.float32), training=True), targets, recipe.wrong_label_share)
+        optimizer.apply(tape.gradient(loss, network.trainable_variables), network.trainable_variables)
+        return loss
+
+    return step
+
+
+def _loss(logits: Any, targets: Any, wrong_label_share: float) -> Any:
+    """Cross-entropy against labels of which a share was drawn at random."""
+    log_chances = tf.nn.log_softmax(logits)
+    if wrong_label_share:
+        log_chances = tf.math.log((1 - wrong_label_share) * tf.exp(log_chances) + wrong_label_share / logits.shape[1])
+    return -tf.reduce_mean(tf.reduce_sum(targets * log_chances, axis=1))
+
+
+def _prefetched(batches: Iterator[Batch]) -> Iterator[Batch]:
+    """Prepares the next batch while the network learns from this one."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, batches, None)
+        while (batch := coming.result()) is not None:
+            coming = pool.submit(next, batches, None)
+            yield batch

@@ -1,0 +1,67 @@
+"""Scale and shift logits until confidence says how often the network is right, with all labels equally common."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+
+# With no mistake to go by, the fit would run off to certainty. It stops where the least sure label's typical item
+# leads by this much, so that an item must be a third as clear as that to reach 0.99.
+WIDEST_TYPICAL_MARGIN = 14.0
+OFFSET_SPREAD = 1.0  # what is believed of offsets before any data
+CLEAR_SHARE_OF_MARGIN = 0.5
+MOST_UNCLEAR_SHARE = 0.05
+MOST_WRONG_LABELS = 0.2
+
+
+@dataclass(frozen=True)
+class Calibration:
+    temperature: float
+    offsets: list[float]
+
+    def applied(self, logits: np.ndarray) -> np.ndarray:
+        return logits / self.temperature + self.offsets
+
+
+def balanced_loss(logits: np.ndarray, truth: np.ndarray, wrong_label_share: float = 0.0) -> float:
+    """Log loss, each label weighing the same."""
+    own = log_softmax(logits, axis=1)[np.arange(len(truth)), truth]
+    if wrong_label_share:
+        own = np.logaddexp(np.log1p(-wrong_label_share) + own, np.log(wrong_label_share / logits.shape[1]))
+    return float(-np.average(own, weights=1 / np.bincount(truth)[truth]))
+
+
+def seemingly_mislabelled(logits: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """Strays from another pour, which would cap every confidence at the share of labels that are right.
+
+    A hard product has items between the labels. Only where there are next to none is a clear mistake the label's.
+    """
+    margins, typical = _margins(logits, truth)
+    said = logits.argmax(axis=1)
+    is_clear = margins >= CLEAR_SHARE_OF_MARGIN * typical[said]
+    strays = is_clear & (said != truth)
+    unclear_share, stray_share = (np.bincount(truth, flags) / np.bincount(truth) for flags in (~is_clear, strays))
+    return strays & (unclear_share.max() <= MOST_UNCLEAR_SHARE) & (stray_share.max() <= MOST_WRONG_LABELS)
+
+
+def calibrated(logits: np.ndarray, truth: np.ndarray) -> Calibration:
+    counts = np.bincount(truth)
+    evidence = len(counts) ** 2 / (1 / counts).sum()  # the number of balanced examples that these are worth
+    coldest = np.log(max(_margins(logits, truth)[1].min(), 0.05) / WIDEST_TYPICAL_MARGIN)
+
+    def calibration(values: np.ndarray) -> Calibration:
+        return Calibration(float(np.exp(values[0])), values[1:].tolist())
+
+    def cost(values: np.ndarray) -> float:
+        loss = balanced_loss(calibration(values).applied(logits), truth)
+        return evidence * loss + float(values[1:] @ values[1:]) / (2 * OFFSET_SPREAD**2)
+
+    bounds = [(coldest, coldest + 10), *[(None, None)] * len(counts)]
+    return calibration(minimize(cost, [coldest, *np.zeros(len(counts))], method="L-BFGS-B", bounds=bounds).x)
+
+
+def _margins(logits: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """How far each answer leads the next, and the median of that for each label."""
+    margins = np.diff(np.sort(logits, axis=1)[:, -2:], axis=1)[:, 0]
+    return margins, np.array([np.median(margins[truth == label]) for label in range(logits.shape[1])])
