@@ -90,8 +90,8 @@ class Lane:
         self._motion = self.watcher.motion
         for sighting in sightings:
             self._note(sighting)
-        if reason := self.held or (self.watcher.finder.picture_fault and Outcome.FAULT):
-            self.planner.refuse_all(reason)
+        if self.held or not self.watcher.can_be_trusted:
+            self.planner.refuse_all(self.held or Outcome.FAULT)
         self._needs_odometer = any(item.counts for item in self.riders)
         return bool(self.riders) or self.planner.flap.bin != REJECT
 

@@ -49,7 +49,7 @@ class Planner:
 
     def plan(self, motion: Motion, now_s: float) -> list[Move]:
         """The moves from now on. Those of the last plan that were due by now are taken to have been made."""
-        self.catch_up(now_s)
+        self._catch_up(now_s)
         pace_mm_s = max(motion.speed_mm_s, motion.cruise_mm_s, 1.0)
         if self._changed:
             self.passages.sort(key=attrgetter("enters_mm"))
@@ -68,11 +68,14 @@ class Planner:
         self._moves = self._moves_through([window for window in windows if window], now_s)
         return self._moves
 
-    def catch_up(self, now_s: float) -> None:
+    def _catch_up(self, now_s: float) -> None:
         for move in self._moves:
             if move.time_s <= now_s:
                 self.flap.commanded(move)
         self._moves = []
+        for passage in self._near:
+            if passage.opened_s > now_s:
+                passage.opened_s = math.inf
 
     def passed(self, now_s: float) -> list[Passage]:
         """Each passage, once, after it has left the flap."""
@@ -141,7 +144,6 @@ class Planner:
         done_s = done_s + min(spare_s, (shut_by_s - done_s) / 2) if done_s < shut_by_s else shut_by_s
 
         if passage.opened_s > now_s:
-            passage.opened_s = math.inf
             late = self.flap.ready_s(own, now_s) > enters_s
             if late or in_place_s > enters_s or (shut_by_s < leaves_s and shut_by_s < self._soonest_gone_s(passage)):
                 # An estimate can still change, so nothing is given up before it is due.

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from sorter.camera.frame import Image
-from sorter.vision.bare_belt import belt_pattern, middle, row_colours
+from sorter.vision.bare_belt import Pattern, belt_pattern, middle, row_colours
 from sorter.vision.colour import STEPS_PER_LOG_UNIT, steps_per_level
 
 # Shadows and stains darken a belt by up to a third; little but an item brightens or tints it.
@@ -29,14 +29,15 @@ CellBox = tuple[slice, slice]
 class Background:
     """All pictures here are in `shade_and_tint`. It may be made from a lane that has items on it."""
 
-    def __init__(self, cells: Image) -> None:
+    def __init__(self, cells: Image, known_pattern: Pattern) -> None:
+        """`known_pattern` stands if none shows in this picture, where the load may hide it."""
         self._noise: Image = np.zeros(cells.shape, np.float32)
         self._zeros = np.zeros_like(cells)
         self._load = np.zeros(cells.shape[:2], np.uint8)
         self._adaptations = 0
         rows = np.broadcast_to(row_colours(cells), cells.shape)
         self._mean = rows.copy()
-        self.measure_pattern(cells)
+        self.set_pattern(max(belt_pattern(cells[..., 0]), known_pattern))
         items = cv2.morphologyEx(self.load(cells), cv2.MORPH_OPEN, np.ones((2, 2), np.uint8))
         self._mean = cv2.blur(np.where(cv2.dilate(items, _SURROUNDINGS)[..., None], rows, cells), (5, 1))
         self._recentre()
@@ -89,8 +90,8 @@ class Background:
         np.copyto(self._mean[box], cells[box], where=still)
         self._recentre()
 
-    def measure_pattern(self, cells: Image) -> None:
-        self.pattern = belt_pattern(cells[..., 0])
+    def set_pattern(self, pattern: Pattern) -> None:
+        self.pattern = pattern
         self._set_tolerance()
         self._recentre()
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from sorter.camera.frame import Frame
 from sorter.vision.background import Background, CellBox
+from sorter.vision.bare_belt import Pattern, belt_pattern
 from sorter.vision.colour import STEPS_PER_LOG_UNIT, shade_and_tint
 from sorter.vision.region import Region
 
@@ -35,6 +36,7 @@ class Finder:
         self.picture_fault: str | None = None
         self._learnt = False
         self._adapt_at_s = self._pattern_s = 0.0
+        self._pattern = Pattern()
         self._load_cells = 0
         self._cells = self._cells_before = np.zeros((region.rows, region.columns, 3), np.uint8)
 
@@ -46,7 +48,7 @@ class Finder:
         if not self._learnt:
             if self._is_unusable(bgr):
                 return []
-            self.background, self._learnt = Background(cells), True
+            self.background, self._learnt = Background(cells, self._pattern), True
             self._adapt_at_s = self._pattern_s = time_s
         load = self.background.load(cells)
         load_cells = cv2.countNonZero(load)
@@ -66,13 +68,13 @@ class Finder:
         self._load_cells = load_cells
         blobs = self._blobs(load) if load_cells else []
         if self.background.pattern.depth and not blobs and time_s > self._pattern_s + PATTERN_EVERY_S:
-            self.background.measure_pattern(cells)
+            self.background.set_pattern(belt_pattern(cells[..., 0]))
             self._pattern_s = time_s
         return blobs
 
     def relearn(self) -> None:
         """Forget the belt's look, and learn it anew from the next frame."""
-        self._learnt = False
+        self._learnt, self._pattern = False, self.background.pattern
 
     def absorb(self, blob: Blob) -> None:
         """Treat this blob of the last frame as scenery from now on."""

@@ -105,6 +105,19 @@ class Follower:
                 ).append(reading)
         return readings or doubtful
 
+    def likeness(self) -> int:
+        """How many blobs, wholly in view twice, kept their shape and side of the lane; -1 if an item did not."""
+        alike = 0
+        for track, (tail, top, nose, bottom) in self._matched:
+            before = track.blob
+            if tail and before.tail and max(nose, before.nose) < self._end:
+                changes = (nose - tail - before.nose + before.tail, top - before.top, bottom - before.bottom)
+                if max(map(abs, changes)) <= self._cell:
+                    alike += 1
+                elif track.items:
+                    return -1
+        return alike
+
     def consensus(self, readings: list[float], tie_break_px: float) -> tuple[float, int]:
         """The mean of the readings near their median, and how many those are."""
         readings.sort()

@@ -80,7 +80,7 @@ class ItemRegister:
                 item = free[0]
                 for swallowed in free[1:] if whole else ():
                     item.doubtful = swallowed.doubtful = True
-                    swallowed.counts &= swallowed.area_px2 > FRAGMENT_SHARE * item.area_px2
+                    swallowed.counts &= piece.doubtful or swallowed.area_px2 > FRAGMENT_SHARE * item.area_px2
                     found.add(swallowed)
                     sightings.append(Sighting(swallowed))
             elif self._must_wait(piece, here, heap_from_px):
@@ -108,10 +108,11 @@ class ItemRegister:
         """Whether it is still coming into view, or is a bit of something known that is leaving."""
         if piece.nose >= self._end:
             return bool(here)
-        return piece.tail == 0 or (piece.doubtful and (piece.tail + piece.nose) / 2 < heap_from_px)
+        unclear = piece.doubtful or piece.area_px2 < FRAGMENT_SHARE * self.usual.area
+        return piece.tail == 0 or (unclear and (piece.tail + piece.nose) / 2 < heap_from_px)
 
     def _is_fragment(self, new: Item, piece: Piece, here: list[Item]) -> bool:
-        if here and (piece.doubtful or piece.area_px2 < FRAGMENT_SHARE * here[0].area_px2):
+        if here and piece.area_px2 < FRAGMENT_SHARE * here[0].area_px2:
             return True
         if piece.area_px2 < DUST_SHARE * self.usual.area:
             return True

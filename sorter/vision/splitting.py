@@ -1,5 +1,6 @@
 """Split the outline of touching items into one outline each."""
 
+from operator import itemgetter
 from typing import NamedTuple
 
 import cv2
@@ -20,7 +21,9 @@ NECK_SHARE = 0.72
 LEAST_LOBE_SHARE = 0.45
 # A heap has at least two smooth lobes that are this thick beside the lane's usual item.
 HEAPED_LOBE_SHARE = 0.55
-HEAP_AREAS = 1.7  # times the usual item's
+# Times the usual item's area: a dented outline this large may be a pair, or a heap.
+PAIR_AREAS, HEAP_AREAS = 1.45, 1.7
+NOTCH_SHARE = 0.22  # of the distance between two notches
 LEAST_EDGE = 8
 MOST_LOBES = 200
 
@@ -47,6 +50,8 @@ def split(outline: Outline, shade: Image, least_radius: float, usual: Size) -> t
     parts = _shared_out(mask, cores, origin) if len(cores) > 1 else [outline]
     if len(parts) > 1 and all(_solidity(part) > ITEM_SOLIDITY for part in parts):
         return parts, True
+    if not 0 < 2 * PAIR_AREAS * usual.area < area and (halves := _cut_between_notches(outline)):
+        return halves, True
 
     # In a heap, items hide each other's necks, and only the edges between them remain.
     if 0 < HEAP_AREAS * usual.area < area:
@@ -55,7 +60,24 @@ def split(outline: Outline, shade: Image, least_radius: float, usual: Size) -> t
         cores = _cores(_depth_within_edges(mask, inside), max(least_radius, LEAST_LOBE_SHARE * usual_radius))
         if len(cores) > 1 and cores[1][1] > NECK_SHARE * HEAPED_LOBE_SHARE * usual_radius:
             return _shared_out(mask, cores, origin), False
-    return [outline], len(parts) == 1
+    return [outline], len(parts) == 1 and not 0 < PAIR_AREAS * usual.area < area
+
+
+def _cut_between_notches(outline: Outline) -> list[Outline] | None:
+    """Two items side by side touch along too great a length to make a neck, but leave a deep notch at each end."""
+    try:
+        dents = cv2.convexityDefects(outline, cv2.convexHull(outline, returnPoints=False))
+    except cv2.error:  # raised for an outline that touches itself
+        return None
+    deepest = sorted([] if dents is None else dents.reshape(-1, 4).tolist(), key=itemgetter(3))[-2:]
+    if len(deepest) < 2:
+        return None
+    first, second = sorted(dent[2] for dent in deepest)
+    halves = [outline[first : second + 1], np.concatenate([outline[second:], outline[: first + 1]])]
+    smaller, larger = sorted(map(cv2.contourArea, halves))
+    deep = deepest[0][3] / 256 > NOTCH_SHARE * np.linalg.norm(outline[first] - outline[second])
+    rounded = all(_solidity(half) > ITEM_SOLIDITY for half in halves)
+    return halves if deep and rounded and smaller > LEAST_LOBE_SHARE * larger else None
 
 
 def _solidity(outline: Outline) -> float:

@@ -12,6 +12,9 @@ from sorter.vision.texture import texture_shift_px, threads
 LOOK_EVERY_S = 0.8
 LOOK_EVERY_SHARE = 0.4  # of the region's length, in belt travel
 EDGE_ERROR_CELLS = 0.35
+SHORT_INTERVAL_S = 0.11
+ALIKE_WANTED = 12  # blobs in a row that kept their shape, which different items seldom would
+JUMP_SHARE = 0.1
 MOST_TRUST = 3
 TEXTURE_TRIAL_EVERY_S = 5.0
 TEXTURE_WITNESSES = 3  # texture is as precise as this many items
@@ -26,6 +29,8 @@ class Tracker:
         self._threads: Image | None = None
         self._texture_trust = self._trials = 0
         self._trial_at_s = 0.0
+        self.may_be_aliased = self._jumped = False
+        self._alike = 0
         self._reading_px = 0.0  # texture adds to the last reading, which the filtered odometer may lag
 
     @property
@@ -49,6 +54,14 @@ class Tracker:
             shift_px = follower.likely_shift_px(blobs, shift_px)
         slack_px = 2 * cell + min(abs(odometer.speed_px_s) * min(interval_s, 1), self._end / 8)
         ended = follower.match(blobs, shift_px, slack_px)
+
+        # Like a wagon wheel on film, an even feed can seem to move at the wrong speed if frames are far apart.
+        if interval_s <= SHORT_INTERVAL_S:
+            self.may_be_aliased, self._alike = False, ALIKE_WANTED if odometer.steady else self._alike
+        elif blobs:
+            likeness = follower.likeness()
+            self._alike = 0 if likeness < 0 or not odometer.observed else self._alike + likeness
+            self.may_be_aliased = self._alike < ALIKE_WANTED
 
         travel_px, agreeing = None, 0
         if readings := follower.witnesses():
@@ -99,8 +112,13 @@ class Tracker:
         """Dirt on the lens is texture that never moves, so texture is believed only once items have borne it out."""
         odometer, travel_px, cell = self.odometer, self._reading_px, self._cell
         elapsed_s, fastest_px_s = time_s - odometer.time_s, 1.25 * max(odometer.speed_px_s, odometer.cruise_px_s)
-        shift_px = texture_shift_px(before, after, odometer.speed_px_s * elapsed_s, fastest_px_s * elapsed_s)
+        step_px = odometer.speed_px_s * elapsed_s
+        shift_px = texture_shift_px(before, after, step_px, fastest_px_s * elapsed_s)
         if shift_px is None:
+            return None
+        # Noise now and then matches by chance, so a jump is believed only when the next frame jumps too.
+        jumped, self._jumped = self._jumped, abs(shift_px - step_px) > cell / 2 + JUMP_SHARE * abs(step_px)
+        if self._jumped and not jumped:
             return None
         by_texture_px = travel_px + shift_px
         if by_items_px is None:

@@ -42,6 +42,10 @@ class Watcher:
     def motion(self) -> Motion:
         return self._odometer.motion(self.region.mm_per_pixel)
 
+    @property
+    def can_be_trusted(self) -> bool:
+        return not (self.finder.picture_fault or self._tracker.may_be_aliased)
+
     def watch(self, frame: Frame, time_s: float, items_under_way: bool) -> list[Sighting] | None:
         """None if the frame holds no news. `time_s` is the moment that it shows."""
         interval_s, self._frame_s = time_s - self._frame_s, time_s
