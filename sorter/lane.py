@@ -133,7 +133,7 @@ class Lane:
         leaves_mm = self._gate_mm - item.tail_px * mm_per_pixel + self.config.flap_length_mm
         rider = self.riders.get(item)
         if rider is None:
-            if item.reported:
+            if item.reported or (not item.counts and self._is_guarded(enters_mm, leaves_mm)):
                 return
             rider = self.riders[item] = Rider(item, Passage(enters_mm, leaves_mm, self._motion))
             self._by_passage[rider.passage] = rider
@@ -154,6 +154,13 @@ class Lane:
             rider.verdict = Verdict(rider.verdict.label, rider.verdict.confidence, Outcome.UNSURE)
         passage.bin = rider.verdict.bin
         self.planner.place(passage)
+
+    def _is_guarded(self, enters_mm: float, leaves_mm: float) -> bool:
+        """Something that flickers over a stopped belt would otherwise add an obstacle at every look."""
+        return any(
+            not item.counts and rider.passage.enters_mm <= enters_mm + 1 and rider.passage.leaves_mm >= leaves_mm - 1
+            for item, rider in self.riders.items()
+        )
 
     def _close(self, rider: Rider, failure: Outcome | None) -> None:
         item, passage, verdict = rider.item, rider.passage, rider.verdict

@@ -39,7 +39,7 @@ def test_sorting_recovers_unaided(judge, name):
     assert len(later) > 5 and {fate.landed for fate in later} == {"accept"}
 
 
-@pytest.mark.parametrize("name", ["crowded", "abreast"])
+@pytest.mark.parametrize("name", ["crowded", "abreast", "flood"])
 def test_touching_beans_are_counted_and_lost_only_to_their_neighbours(judge, name):
     score = sorted_scene(judge, name)
     assert score.missed + score.invented <= 1
@@ -67,7 +67,7 @@ def test_an_empty_belt_moves_no_flap(judge):
 
 
 def test_every_scene_is_tried():
-    assert set(SCENES) == {*CLEAN, *UPSETS, "crowded", "abreast", "rolling", "plain-stop", "dark", "empty"}
+    assert set(SCENES) == {*CLEAN, *UPSETS, "crowded", "abreast", "flood", "rolling", "plain-stop", "dark", "empty"}
 
 
 @pytest.mark.parametrize("direction", ["left", "up"])

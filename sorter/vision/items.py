@@ -19,6 +19,7 @@ DUST_SHARE = 0.1  # of the usual item's area
 HEAP_MARGIN_WIDTHS = 1.0
 BLUR_SHARE = 0.25
 USUAL_OVER_ITEMS = 15
+MOST_HEAPS = 64
 
 
 @dataclass(slots=True, eq=False)
@@ -67,7 +68,7 @@ class ItemRegister:
     def identify(self, blob: Blob, pieces: list[Piece], time_s: float, travel_px: float, rides: bool) -> list[Sighting]:
         """Match the pieces of one blob with the items known to be there, and take on those that are new."""
         self._items = [item for item in self._items if item.tail_px + travel_px < 1.25 * self._end]
-        self._counted = [box for box in self._counted if box[0] + travel_px < self._end]
+        self._counted = [box for box in self._counted[-MOST_HEAPS:] if box[0] + travel_px < self._end]
         # A piece of a heap cannot be told from its neighbours until they are in view too.
         heap_from_px = 0 if blob.tail else HEAP_MARGIN_WIDTHS * self.usual.width
         found: set[Item] = set()
