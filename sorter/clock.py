@@ -1,6 +1,12 @@
 """Run time: seconds from the first frame."""
 
+import os
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+# The flap timer waits for the interpreter, so the threads that hold it must not be kept waiting either.
+LOOP_PRIORITY, CAPTURE_PRIORITY, TIMER_PRIORITY = 10, 11, 12
 
 
 class VirtualClock:
@@ -29,3 +35,18 @@ class RealClock:
 
 
 Clock = VirtualClock | RealClock
+
+
+@contextmanager
+def ahead_of_other_programs(priority: int) -> Iterator[None]:
+    """Real-time scheduling for this thread alone, where that is allowed: on Linux, for the service or root."""
+    try:
+        before = os.sched_getscheduler(0), os.sched_getparam(0)
+        os.sched_setscheduler(0, os.SCHED_FIFO | os.SCHED_RESET_ON_FORK, os.sched_param(priority))
+    except (AttributeError, OSError):
+        before = None
+    try:
+        yield
+    finally:
+        if before:
+            os.sched_setscheduler(0, before[0] | os.SCHED_RESET_ON_FORK, before[1])  # only root may clear that flag

@@ -3,6 +3,7 @@
 import gc
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from typing import Protocol
 
 import cv2
@@ -13,7 +14,7 @@ from sorter.actuation.servo import FlapServo, parking_s
 from sorter.actuation.timer import FlapTimer
 from sorter.camera.frame import Frame
 from sorter.camera.pacing import LatestFrames
-from sorter.clock import Clock, RealClock
+from sorter.clock import LOOP_PRIORITY, Clock, RealClock, ahead_of_other_programs
 from sorter.config.schema import Config
 from sorter.lane import ItemRecord, Judge, Lane
 from sorter.sorting.gate import Outcome
@@ -103,14 +104,11 @@ class Machine:
 
     def _live(self, frames: Iterator[Frame], clock: RealClock, tend: Callable[[], None]) -> Iterator[Frame]:
         self._latest = LatestFrames(frames, clock)
-        while not self._stopping:
-            try:
-                frame = self._latest.take(LONGEST_WAIT_S)
-            except StopIteration:
-                return
-            if frame:
-                yield frame
-            tend()
+        with ahead_of_other_programs(LOOP_PRIORITY), suppress(StopIteration):
+            while not self._stopping:
+                if frame := self._latest.take(LONGEST_WAIT_S):
+                    yield frame
+                tend()
 
     def _picture_changed(self, index: int, lane: Lane) -> None:
         fault = self._picture_faults[index] = lane.watcher.finder.picture_fault

@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable
 
 from sorter.actuation.servo import FlapServo
-from sorter.clock import Clock, VirtualClock
+from sorter.clock import TIMER_PRIORITY, Clock, VirtualClock, ahead_of_other_programs
 from sorter.config.schema import REJECT
 from sorter.errors import RunError
 from sorter.sorting.flap import Move
@@ -97,7 +97,7 @@ class FlapTimer:
                 self._next_s = moves[-1].time_s
 
     def _keep_time(self) -> None:
-        with self._lock:
+        with ahead_of_other_programs(TIMER_PRIORITY), self._lock:
             while not self._closed:
                 wait_s = self._next_s - self._clock.now_s()
                 if wait_s > 0:

@@ -10,6 +10,10 @@ import numpy as np
 Image = np.ndarray
 
 
+def silence_opencv() -> None:
+    getattr(cv2.utils, "logging", cv2).setLogLevel(0)  # OpenCV 4.11 keeps this at the top level
+
+
 @dataclass(frozen=True, slots=True)
 class Frame:
     pixels: Image  # BGR, or two channels of YUYV as a USB camera sends them

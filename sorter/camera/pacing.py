@@ -5,7 +5,7 @@ import time
 from collections.abc import Generator, Iterator
 
 from sorter.camera.frame import Frame
-from sorter.clock import RealClock
+from sorter.clock import CAPTURE_PRIORITY, RealClock, ahead_of_other_programs
 
 
 class LatestFrames:
@@ -36,6 +36,7 @@ class LatestFrames:
                 raise self._error or StopIteration
             return frame
 
+    @ahead_of_other_programs(CAPTURE_PRIORITY)
     def _read(self) -> None:
         try:
             for index, frame in enumerate(self._frames):

@@ -10,7 +10,7 @@ import numpy as np
 import PIL.Image
 
 from sorter.camera.device import DEFAULT_SIZE, READ_TIMEOUT_S
-from sorter.camera.frame import Image
+from sorter.camera.frame import Image, silence_opencv
 from sorter.config.schema import CameraConfig
 from sorter.errors import InputError
 
@@ -39,7 +39,7 @@ class UsbDevice:
         if not os.access(path, os.R_OK | os.W_OK):
             raise InputError(f"Permission denied for the camera {path}. Add this user to the group 'video'.")
         os.environ["OPENCV_VIDEOIO_V4L_SELECT_TIMEOUT"] = str(READ_TIMEOUT_S)
-        cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+        silence_opencv()
         self.size = config.size or DEFAULT_SIZE
         self._jpeg_bytes = 0
         self._capture = cv2.VideoCapture(str(path), cv2.CAP_V4L2)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import cv2
 
-from sorter.camera.frame import Frame
+from sorter.camera.frame import Frame, silence_opencv
 from sorter.errors import InputError, RunError
 
 # Containers without a frame count give the length of their longest track, which may be the sound.
@@ -21,7 +21,7 @@ class Video:
             raise InputError(f"The video {path} is empty.")
         # We say what is wrong in our own words; FFmpeg would add a line for every damaged block.
         os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
-        cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+        silence_opencv()
         # Always FFmpeg: OpenCV's readers disagree about the first timestamp.
         self._capture = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG)
         readable, self._first = self._capture.read()
