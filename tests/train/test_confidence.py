@@ -27,6 +27,11 @@ def test_overconfidence_and_favouritism_are_undone():
     assert calibration.offsets[0] - calibration.offsets[1] == pytest.approx(1, abs=0.2)
 
 
+def test_an_even_handed_network_is_seldom_shifted():
+    sets = (two_class_logits(2, 200, np.random.default_rng(seed)) for seed in range(20))
+    assert sum(any(calibrated(*one).offsets) for one in sets) <= 3
+
+
 def test_clear_mistakes_on_an_easy_product_are_blamed_on_the_labels():
     logits, truth = two_class_logits(12, 200, np.random.default_rng(0))
     truth[:10] = 1 - truth[:10]

@@ -52,6 +52,13 @@ def test_the_same_seed_gives_the_same_bytes_and_nothing_but_results_is_printed(c
     assert run.stderr == "" and run.stdout.startswith("Wrote ")
 
 
+def test_an_easy_product_ends_early(trainer, tmp_path):
+    folder = write_crops(tmp_path / "crops", {"good": 150, "bad": 150})
+    assert trainer("fit", folder, "--out", tmp_path / "m", "--size", 32).exit_code == 0
+    assert read_model(tmp_path / "m").card.provenance["epochs"] < RECIPES["compact"].epochs_for(240) / 2
+    assert (accepted(tmp_path / "m", "good"), accepted(tmp_path / "m", "bad")) == (40, 0)
+
+
 def test_wrong_labels_still_give_a_sure_model(trainer, tmp_path):
     folder = write_crops(tmp_path / "crops", {"good": 150, "bad": 150}, wrong_every=15)
     assert "labels seem wrong" in trainer("fit", folder, "--out", tmp_path / "m", *QUICK).stdout
@@ -76,6 +83,12 @@ def test_the_papers_recipe_is_as_published():
     assert [layer.rate for layer in network.layers if hasattr(layer, "rate")] == [0.3]
     assert (recipe.learning_rate, recipe.batch, recipe.epochs_for(50), recipe.epochs_for(50_000)) == (0.001, 16, 30, 30)
     assert not (recipe.annealed or recipe.weight_decay or recipe.balanced or recipe.wrong_label_share)
+
+
+def test_the_papers_network_exports_as_int8(trainer, crops, tmp_path):
+    assert trainer("fit", crops, "--out", tmp_path / "m", "--arch", "pajuro", "--epochs", 4).exit_code == 0
+    assert read_model(tmp_path / "m").card.provenance["precision"] == "int8"
+    assert (accepted(tmp_path / "m", "good"), accepted(tmp_path / "m", "bad")) == (40, 0)
 
 
 def test_the_default_network_needs_less_arithmetic_than_the_papers():
@@ -130,9 +143,9 @@ def test_ctrl_c_keeps_the_best_model_and_the_old_one(trainer, crops, tmp_path, m
     result = trainer("fit", crops, "--out", tmp_path / "m.tflite", "--size", 32, "--epochs", 60)
     facts = read_model(tmp_path / "m-interrupted.tflite").card.provenance
     assert "Interrupted" in result.stdout and (tmp_path / "m.tflite").read_bytes() == b"the old model"
-    assert facts["kept_epoch"] < 22 and accepted(tmp_path / "m-interrupted.tflite", "good") >= 38
+    assert facts["epochs"] < 22 and accepted(tmp_path / "m-interrupted.tflite", "good") >= 38
     losses = {one["number"]: one["validation_loss"] for one in facts["history"]}
-    assert losses[facts["kept_epoch"]] == min(losses.values())
+    assert losses[facts["epochs"]] == min(losses.values())
 
 
 def test_a_teachers_answers_outweigh_a_wrong_label(model, tmp_path):

@@ -5,11 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
+from scipy.stats import chi2
 
 # With no mistake to go by, the fit would run off to certainty. It stops where the least sure label's typical item
 # leads by this much, so that an item must be a third as clear as that to reach 0.99.
 WIDEST_TYPICAL_MARGIN = 14.0
 OFFSET_SPREAD = 1.0  # what is believed of offsets before any data
+BALANCED_RATIO = 2
+SIGNIFICANCE = 0.05
 CLEAR_SHARE_OF_MARGIN = 0.5
 MOST_UNCLEAR_SHARE = 0.05
 MOST_WRONG_LABELS = 0.2
@@ -57,8 +60,14 @@ def calibrated(logits: np.ndarray, truth: np.ndarray) -> Calibration:
         loss = balanced_loss(calibration(values).applied(logits), truth)
         return evidence * loss + float(values[1:] @ values[1:]) / (2 * OFFSET_SPREAD**2)
 
-    bounds = [(coldest, coldest + 10), *[(None, None)] * len(counts)]
-    return calibration(minimize(cost, [coldest, *np.zeros(len(counts))], method="L-BFGS-B", bounds=bounds).x)
+    start, temperatures = [coldest, *np.zeros(len(counts))], (coldest, coldest + 10)
+    level, shifted = (
+        minimize(cost, start, method="L-BFGS-B", bounds=[temperatures, *[offsets] * len(counts)])
+        for offsets in ((0, 0), (None, None))
+    )
+    # Balanced data gives no reason to expect a favoured label, so offsets that chance could explain are noise.
+    is_chance = chi2.sf(2 * (level.fun - shifted.fun), len(counts) - 1) > SIGNIFICANCE
+    return calibration((level if is_chance and counts.max() < BALANCED_RATIO * counts.min() else shifted).x)
 
 
 def _margins(logits: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -63,7 +63,7 @@ def _account(out: Path, fitted: Fitted) -> list[str]:
         f"{validation.latency_ms:.2f} ms an item on this computer. Labels: {counts}."
     ]
     if fitted.interrupted:
-        lines.append(f"Interrupted: this is the best epoch so far, {facts['kept_epoch']} of {facts['epochs']}.")
+        lines.append(f"Interrupted: this is the best model so far, from epoch {facts['epochs']}.")
     if fitted.export_refusals:
         lines.append(f"{' '.join(fitted.export_refusals)} So it was exported as {facts['precision']}.")
     if len(facts["pictures"]) == 1:

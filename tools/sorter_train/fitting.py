@@ -11,7 +11,6 @@ from typing import Any
 
 from sorter.errors import InputError
 from sorter.inference.classifier import Classifier
-from sorter.inference.likeness import Likeness
 from sorter.inference.model_file import ModelCard, ModelFile, packed, unpacked
 from sorter_train.calibration import calibrated, seemingly_mislabelled
 from sorter_train.dataset import DataSet, Example
@@ -20,7 +19,7 @@ from sorter_train.judging import Judged, judged
 from sorter_train.pretrained import Backbone
 from sorter_train.recipes import Recipe
 from sorter_train.splitting import Split, packed_fingerprints, split
-from sorter_train.strangers import likeness_of
+from sorter_train.strangers import likenesses
 from sorter_train.threshold import Goal, recommended, routings
 
 
@@ -61,13 +60,13 @@ def fit_split(data: DataSet, labels: list[str], parts: Split, plan: Plan) -> Fit
     if plan.teacher and plan.teacher.card.labels != labels:
         raise InputError(f"The teacher's labels are {plan.teacher.card.labels}, but the data's are {labels}.")
     feed = Feed(data.store, labels, recipe, data.window_mm, Classifier(plan.teacher) if plan.teacher else None)
-    build, epochs = _builder(recipe, len(labels)), recipe.epochs_for(len(parts.training))
+    build = _builder(recipe, len(labels))
 
     from sorter_train.exporting import export
     from sorter_train.training import train
 
     with _noting_interruption() as interruption:
-        trained = train(build, feed, parts, epochs, plan.seed, interruption.is_set)
+        trained = train(build, feed, parts, plan.seed, interruption.is_set)
         exported = export(trained.network, feed, parts, plan.seed)
 
     truth = feed.truth(parts.validation)
@@ -78,7 +77,7 @@ def fit_split(data: DataSet, labels: list[str], parts: Split, plan: Plan) -> Fit
         window_mm=feed.window_mm,
         temperature=calibration.temperature,
         offsets=calibration.offsets,
-        likeness=[_likeness(parts.training, label) for label in labels],
+        likeness=likenesses(parts.training, labels),
     )
     trusted = [example for example, keep in zip(parts.validation, is_trusted, strict=True) if keep]
     validation = judged(_model(exported.flatbuffer, card), trusted, truth[is_trusted])
@@ -88,8 +87,7 @@ def fit_split(data: DataSet, labels: list[str], parts: Split, plan: Plan) -> Fit
         "made_by": f"sorter-train {version('sorter')}",
         "arch": recipe.name,
         "precision": exported.precision,
-        "epochs": epochs,
-        "kept_epoch": trained.kept_epoch,
+        "epochs": trained.kept_epoch,
         "seed": plan.seed,
         "pictures": data.counts,
         "good": plan.good,
@@ -119,11 +117,6 @@ def _builder(recipe: Recipe, labels: int) -> Callable[[], Any]:
 
 def _with_spoiled(examples: list[Example], label: str) -> list[Example]:
     return examples + [replace(example, label=label, made_up=True) for example in examples]
-
-
-def _likeness(examples: list[Example], label: str) -> Likeness | None:
-    real = [example for example in examples if example.label == label and not example.made_up]
-    return likeness_of(real) if real else None
 
 
 @contextmanager

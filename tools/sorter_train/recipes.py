@@ -1,5 +1,6 @@
 """What `--arch` names: a network, and the settings that it is trained with."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,8 @@ from sorter.vision.crop import Cutout
 from sorter_train import networks
 from sorter_train.augmentation import varied
 from sorter_train.pretrained import EFFICIENTNET_V2_B0, MOBILENET_V2, Backbone
+
+WARM_UP_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,12 @@ class Recipe:
     def epochs_for(self, pictures: int) -> int:
         least, most = self.epoch_bounds
         return min(max(round(self.pictures_shown / pictures), least), most)
+
+    def rate_at(self, share_done: float) -> float:
+        if not self.annealed:
+            return self.learning_rate
+        fallen = max(share_done - WARM_UP_SHARE, 0) / (1 - WARM_UP_SHARE)
+        return self.learning_rate * min(share_done / WARM_UP_SHARE, (1 + math.cos(math.pi * fallen)) / 2)
 
 
 RECIPES = {

@@ -15,15 +15,38 @@ AREA_ALLOWANCE = 1.6
 CORE_SHARE = 0.85
 # and stretched only to those within this many of their standard deviations.
 FURTHEST_KIN = 9.0
+# Far items that no other label explains are a second variety, not strays, once they are this common.
+LEAST_VARIETY_SHARE = 0.03
 
 
-def likeness_of(examples: list[Example]) -> Likeness:
+def likenesses(examples: list[Example], labels: list[str]) -> list[Likeness | None]:
+    """None for a label that has only made-up examples."""
+    real = {label: [one for one in examples if one.label == label and not one.made_up] for label in labels}
+    real = {label: own for label, own in real.items() if own}
+    kin = {label: _kin(own) for label, own in real.items()}
+    narrow = {label: _likeness(own, kin[label]) for label, own in real.items()}
+    found = dict(narrow)
+    for label, own in real.items() if len(real) > 1 else ():  # one label alone cannot tell a variety from a defect
+        others = [likeness for other, likeness in narrow.items() if other != label]
+        variety = ~kin[label]
+        for index in np.flatnonzero(variety):
+            variety[index] = not any(other.covers(own[index].looks, None) for other in others)
+        if variety.mean() >= LEAST_VARIETY_SHARE:
+            found[label] = _likeness(own, kin[label] | variety)
+    return [found.get(label) for label in labels]
+
+
+def _kin(examples: list[Example]) -> np.ndarray:
     looks = np.array([example.looks for example in examples])
     distances = np.linalg.norm((looks - np.median(looks, axis=0)) / TOLERANCE, axis=1)
     for _ in range(5):
         distances = _ellipsoid(looks[distances <= np.quantile(distances, CORE_SHARE)], looks)[2]
-    kin = distances <= FURTHEST_KIN
-    centre, whitening, distances = _ellipsoid(looks[kin], looks[kin])
+    return distances <= FURTHEST_KIN
+
+
+def _likeness(examples: list[Example], members: np.ndarray) -> Likeness:
+    looks = np.array([example.looks for example in examples])[members]
+    centre, whitening, distances = _ellipsoid(looks, looks)
     radius = max(LEAST_RADIUS, RADIUS_ALLOWANCE * float(np.quantile(distances, COVERED_SHARE)))
     return Likeness(
         centre=centre.round(5).tolist(), axes=(whitening / radius).round(5).tolist(), area_range_mm2=_areas(examples)

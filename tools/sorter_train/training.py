@@ -16,8 +16,8 @@ from sorter_train.framework import keras, tf
 from sorter_train.recipes import Recipe
 from sorter_train.splitting import Split
 
-WARM_UP_SHARE = 0.1
 MOST_VALIDATIONS = 20
+LEAST_PROOF_OF_MASTERY = 30  # validation pictures of each label
 
 
 @dataclass(frozen=True)
@@ -36,41 +36,50 @@ class Trained:
     interrupted: bool
 
 
-def train(
-    build: Callable[[], Any], feed: Feed, split: Split, epochs: int, seed: int, should_stop: Callable[[], bool]
-) -> Trained:
+def train(build: Callable[[], Any], feed: Feed, split: Split, seed: int, should_stop: Callable[[], bool]) -> Trained:
     """A finished run keeps its last weights, which a noisy validation score cannot better; a stopped one its best."""
     keras.utils.set_random_seed(seed)
-    network, rng = build(), np.random.default_rng(seed)
-    steps = epochs * feed.steps_an_epoch(split.training)
-    step, predict = _training_step(network, feed.recipe, steps), predictor(network)
+    network, rng, recipe = build(), np.random.default_rng(seed), feed.recipe
+    epochs, steps = recipe.epochs_for(len(split.training)), feed.steps_an_epoch(split.training)
+    validate_every = math.ceil(epochs / MOST_VALIDATIONS)
+    step, predict = _training_step(network, recipe), predictor(network)
     truth = feed.truth(split.validation)
     history: list[Epoch] = []
     best: tuple[Epoch, Any] | None = None
+    number = 0
     with progress_bar() as progress:
-        task = progress.add_task("training", total=steps)
-        for number in range(1, epochs + 1):
+        task = progress.add_task("training", total=epochs * steps)
+        while (number := number + 1) <= epochs:
             losses = []
-            for pictures, targets in _prefetched(feed.epoch(split.training, rng)):
+            for done, batch in enumerate(_prefetched(feed.epoch(split.training, rng)), (number - 1) * steps):
                 if should_stop():
                     if best is None:
                         raise RunError("Stopped before the first epoch ended, so no model was written.")
                     network.set_weights(best[1])
                     return Trained(network, history, best[0].number, interrupted=True)
-                losses.append(float(step(pictures, targets)))
+                losses.append(float(step(*batch, np.array(recipe.rate_at((done + 0.5) / (epochs * steps)), "f"))))
                 progress.advance(task)
             if not math.isfinite(sum(losses)):
                 raise RunError("Training diverged, so no model was written. Lower --learning-rate.")
-            if number not in (1, epochs) and number % math.ceil(epochs / MOST_VALIDATIONS):
+            if number not in (1, epochs) and number % validate_every:
                 continue
             logits = predict(feed.unvaried(split.validation))
             accuracy = float((logits.argmax(axis=1) == truth).mean())
-            loss = balanced_loss(logits, truth, feed.recipe.wrong_label_share)
+            loss = balanced_loss(logits, truth, recipe.wrong_label_share)
             history.append(Epoch(number, float(np.mean(losses)), loss, accuracy))
             if best is None or loss <= best[0].validation_loss:
                 best = history[-1], network.get_weights()
-            progress.update(task, description=f"training: epoch {number} of {epochs}, {accuracy:.1%} right")
+            if _is_mastered(history, truth):
+                epochs = min(epochs, max(2 * number, recipe.epoch_bounds[0]))
+            description = f"training: epoch {number} of {epochs}, {accuracy:.1%} right"
+            progress.update(task, total=epochs * steps, description=description)
     return Trained(network, history, epochs, interrupted=False)
+
+
+def _is_mastered(history: list[Epoch], truth: np.ndarray) -> bool:
+    """An easy product need not wait for the epochs that a hard one needs."""
+    flawless_twice = [epoch.validation_accuracy for epoch in history[-2:]] == [1, 1]
+    return flawless_twice and np.bincount(truth).min() >= LEAST_PROOF_OF_MASTERY
 
 
 def predictor(network: Any) -> Callable[[Iterable[np.ndarray]], np.ndarray]:
@@ -80,19 +89,14 @@ def predictor(network: Any) -> Callable[[Iterable[np.ndarray]], np.ndarray]:
     return lambda batches: np.concatenate([forward(batch).numpy() for batch in batches])
 
 
-def _training_step(network: Any, recipe: Recipe, steps: int) -> Callable[[np.ndarray, np.ndarray], Any]:
-    rate = recipe.learning_rate
-    if recipe.annealed:
-        warm_up = math.ceil(WARM_UP_SHARE * steps)
-        rate = keras.optimizers.schedules.CosineDecay(
-            rate / warm_up, max(steps - warm_up, 1), warmup_target=rate, warmup_steps=warm_up
-        )
-    optimizer = keras.optimizers.Adam(rate, weight_decay=recipe.weight_decay or None)
+def _training_step(network: Any, recipe: Recipe) -> Callable[[np.ndarray, np.ndarray, np.ndarray], Any]:
+    optimizer = keras.optimizers.Adam(recipe.learning_rate, weight_decay=recipe.weight_decay or None)
     optimizer.exclude_from_weight_decay(var_names=["bias", "beta", "gamma"])
     optimizer.build(network.trainable_variables)
 
     @tf.function(autograph=False)
-    def step(pictures: Any, targets: Any) -> Any:
+    def step(pictures: Any, targets: Any, rate: Any) -> Any:
+        optimizer.learning_rate.assign(rate)
         with tf.GradientTape() as tape:
             loss = _loss(network(tf.cast(pictures, tf.float32), training=True), targets, recipe.wrong_label_share)
         optimizer.apply(tape.gradient(loss, network.trainable_variables), network.trainable_variables)
