@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+MOST_CHOICES = 30
+
 
 class SorterError(Exception):
     exit_code = 1
@@ -21,5 +23,7 @@ class RunError(SorterError):
 def suggestion(wrong: str, choices: Iterable[str]) -> str:
     """The nearest choice as a question, or else all of them."""
     choices = list(choices)
-    nearest = get_close_matches(wrong, choices, n=1)
-    return f"Did you mean '{nearest[0]}'?" if nearest else f"Choose from: {', '.join(choices)}."
+    folded = {choice.casefold(): choice for choice in choices}
+    if nearest := get_close_matches(wrong.casefold(), folded, n=1):
+        return f"Did you mean '{folded[nearest[0]]}'?"
+    return f"Choose from: {', '.join(choices[:MOST_CHOICES])}{', and more' * (len(choices) > MOST_CHOICES)}."

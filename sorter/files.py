@@ -26,6 +26,21 @@ def read_bytes(path: Path, what: str, most_bytes: int) -> bytes:
     return content
 
 
+def read_text(path: Path, what: str, most_bytes: int) -> str:
+    try:
+        return read_bytes(path, what, most_bytes).decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(f"The {what} {path} is not UTF-8 text. Save it again with the encoding UTF-8.") from error
+
+
+def made_folder(folder: Path) -> Path:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from error
+    return folder
+
+
 def write_whole(path: Path, content: bytes) -> None:
     """Replace a file so that a power cut leaves the old content or the new, never a part."""
     partial = path.with_name(f".{path.name}.partial")

@@ -2,15 +2,13 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass
 
 from sorter.camera.frame import Frame
-from sorter.config.schema import REJECT, CameraConfig, Config, LaneConfig
-from sorter.inference.classifier import Classifier, Scores
-from sorter.inference.model_file import read_model
+from sorter.config.schema import REJECT, Config, LaneConfig
 from sorter.sorting.flap import Move
-from sorter.sorting.gate import UNJUDGED, Gate, Outcome, Verdict
+from sorter.sorting.gate import Outcome, Verdict
+from sorter.sorting.jury import Court, Jury, Rider
 from sorter.sorting.passage import Passage, crossing_s
 from sorter.sorting.planner import PLAN_S, Planner
 from sorter.vision.crop import Cutout
@@ -18,21 +16,9 @@ from sorter.vision.items import Item, Sighting
 from sorter.vision.region import Region
 from sorter.vision.watcher import Watcher
 
-MOST_VIEWS = 3
 REPLAN_S = 0.6 * PLAN_S
 # A stray item's guard covers this many times the slip that it would add on the way to the gate, and its own length.
 STRAY_ALLOWANCE = 2.0
-
-
-@dataclass(frozen=True)
-class Judge:
-    classifier: Classifier
-    gate: Gate
-
-    @classmethod
-    def from_file(cls, model: Path, config: Config) -> "Judge":
-        classifier = Classifier(read_model(model))
-        return cls(classifier, Gate(classifier.card, config.confidence, config.routes))
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,33 +33,22 @@ class ItemRecord:
     bin: str
     length_mm: float
     width_mm: float
+    size: str
     cutout: Cutout | None  # None unless it was seen whole and alone
 
 
-@dataclass(slots=True)
-class Rider:
-    """All that is known of an item under way."""
-
-    item: Item
-    passage: Passage
-    verdict: Verdict = UNJUDGED
-    views: list[Scores] = field(default_factory=list)
-    cutout: Cutout | None = None
-
-
 class Lane:
-    """With no judge it only watches and counts, and the flap stays on reject."""
+    """Until it is given a court it only watches and counts, and the flap stays on reject."""
 
-    def __init__(
-        self, config: LaneConfig, camera: CameraConfig, judge: Judge | None, report: Callable[[ItemRecord], None]
-    ) -> None:
-        self.config = config
+    def __init__(self, config: LaneConfig, machine: Config, report: Callable[[ItemRecord], None]) -> None:
+        self.config, camera = config, machine.camera
         self.region = Region(config, camera.mm_per_pixel)
         self.watcher = Watcher(self.region)
         self.planner = Planner(config, place_error_mm=self.region.cell_px * camera.mm_per_pixel)
         self.riders: dict[Item, Rider] = {}
         self._by_passage: dict[Passage, Rider] = {}
-        self._judge, self._report = judge, report
+        self._report, self._size_of = report, machine.size_of
+        self.jury: Jury | None = None
         self._latency_s = camera.latency_s
         self._gate_mm = self.region.length_px * camera.mm_per_pixel + config.gate_distance_mm
         self._motion = self.watcher.motion
@@ -82,14 +57,28 @@ class Lane:
         self._needs_odometer = False
         self.held: Outcome | None = None
 
+    def use(self, court: Court | None, machine: Config) -> None:
+        """Judge by another product from now on. Replan afterwards: what is under way is rejected."""
+        self.jury = Jury(court, self.region, self._rule, self._look_again) if court else None
+        self._size_of = machine.size_of
+        self.planner.refuse_all(Outcome.PAUSED)
+
     def see(self, frame: Frame) -> bool:
         """Returns whether the flap needs a new plan."""
         sightings = self.watcher.watch(frame, frame.captured_s - self._latency_s, self._needs_odometer)
         if sightings is None:
             return frame.captured_s >= self._replan_s
         self._motion = self.watcher.motion
+        return self.take_in(sightings, frame)
+
+    def take_in(self, sightings: list[Sighting], frame: Frame) -> bool:
+        """These, and any answers that the jury has had. Returns whether the flap needs a new plan."""
         for sighting in sightings:
-            self._note(sighting)
+            self._note(sighting, frame)
+        if jury := self.jury:
+            if jury.court.detects and (sightings or jury.has_news):
+                self._weigh_boxes(jury, frame)
+            jury.has_news = False
         if self.held or not self.watcher.can_be_trusted:
             self.planner.refuse_all(self.held or Outcome.FAULT)
         self._needs_odometer = any(item.counts for item in self.riders)
@@ -127,7 +116,13 @@ class Lane:
         for rider in sorted(self.riders.values(), key=lambda rider: rider.passage.enters_mm):
             self._close(rider, Outcome.UNFINISHED)
 
-    def _note(self, sighting: Sighting) -> None:
+    def _weigh_boxes(self, jury: Jury, frame: Frame) -> None:
+        travel_px = self.travel_px(frame)
+        for item in jury.marks.missed_items([item for item in self.riders if item.counts], travel_px):
+            self._note(Sighting(item), frame)
+        jury.weigh_boxes(list(self.riders.values()), frame, travel_px)
+
+    def _note(self, sighting: Sighting, frame: Frame) -> None:
         item, mm_per_pixel = sighting.item, self.region.mm_per_pixel
         enters_mm = self._gate_mm - item.nose_px * mm_per_pixel
         leaves_mm = self._gate_mm - item.tail_px * mm_per_pixel + self.config.flap_length_mm
@@ -145,15 +140,24 @@ class Lane:
 
         if sighting.cutout:
             rider.cutout = rider.cutout or sighting.cutout
-            if self._judge:
-                rider.views.append(self._judge.classifier.classify(sighting.cutout))
-                rider.verdict = self._judge.gate.judge(rider.views)
-                if rider.verdict.outcome is Outcome.UNSURE and len(rider.views) < MOST_VIEWS and not item.doubtful:
-                    self.watcher.look_again(item)
-        if not item.is_beyond_doubt and rider.verdict.outcome is Outcome.SORTED:
-            rider.verdict = Verdict(rider.verdict.label, rider.verdict.confidence, Outcome.UNSURE)
-        passage.bin = rider.verdict.bin
+            if self.jury:
+                self.jury.view(rider, sighting.cutout, frame, self._motion.travel_mm / mm_per_pixel)
+        self._rule(rider, rider.verdict)
+
+    def _rule(self, rider: Rider, verdict: Verdict) -> None:
+        item, passage = rider.item, rider.passage
+        if verdict.outcome is Outcome.SORTED:
+            if not item.is_beyond_doubt:
+                verdict = Verdict(verdict.label, verdict.confidence, Outcome.UNSURE)
+            elif self.jury:
+                verdict = self.jury.court.judge.gate.sized(verdict, self._size_of(item.length_mm, item.width_mm))
+        if verdict.bin not in (REJECT, passage.bin) and passage.enters_mm < self._motion.travel_mm:
+            verdict = Verdict(verdict.label, verdict.confidence, Outcome.LATE)
+        rider.verdict, passage.bin = verdict, verdict.bin
         self.planner.place(passage)
+
+    def _look_again(self, item: Item) -> None:
+        self.watcher.look_again(item)
 
     def _is_guarded(self, enters_mm: float, leaves_mm: float) -> bool:
         """Something that flickers over a stopped belt would otherwise add an obstacle at every look."""
@@ -168,6 +172,8 @@ class Lane:
         item.reported = True
         if not item.counts:
             return
+        if not failure and verdict.outcome is not Outcome.SORTED and self.jury and self.jury.was_too_slow_for(rider):
+            failure = Outcome.LATE
         self._counted += 1
         if passage.leaves_s == math.inf:
             gate_s = crossing_s((passage.enters_mm + passage.leaves_mm) / 2, self._motion)
@@ -185,6 +191,7 @@ class Lane:
                 REJECT if failure else verdict.bin,
                 item.length_mm,
                 item.width_mm,
+                self._size_of(item.length_mm, item.width_mm),
                 rider.cutout if item.is_beyond_doubt else None,
             )
         )

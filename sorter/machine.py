@@ -16,8 +16,10 @@ from sorter.camera.frame import Frame
 from sorter.camera.pacing import LatestFrames
 from sorter.clock import LOOP_PRIORITY, Clock, RealClock, ahead_of_other_programs
 from sorter.config.schema import Config
-from sorter.lane import ItemRecord, Judge, Lane
+from sorter.lane import ItemRecord, Lane
 from sorter.sorting.gate import Outcome
+from sorter.sorting.judge import Judge
+from sorter.sorting.jury import Court
 
 LONGEST_WAIT_S = 0.05  # for a frame; buttons and faults are looked at in between
 
@@ -40,6 +42,7 @@ class Machine:
         clock: Clock,
         pins: Factory,
         listeners: Sequence[Callable[[ItemRecord], None]],
+        model_latency_s: float = 0.0,
     ) -> None:
         cv2.setNumThreads(0)  # our pictures are too small to repay waking a pool
         self.clock = clock
@@ -47,10 +50,13 @@ class Machine:
         self._latest: LatestFrames | None = None
         self._listeners = listeners
         self._picture_faults: list[str | None] = [None] * len(config.lanes)
-        self.lanes = [Lane(lane, config.camera, judge, self._report) for lane in config.lanes]
+        self.lanes = [Lane(lane, config, self._report) for lane in config.lanes]
         for lane in self.lanes:
             lane.hold(None if lane.config.enabled else Outcome.PAUSED)
         self.timer = FlapTimer([FlapServo(lane.servo, pins) for lane in config.lanes], clock)
+        self._model_latency_s = model_latency_s
+        self.court: Court | None = None
+        self.use(config, judge)
 
     def __enter__(self) -> "Machine":
         return self
@@ -64,6 +70,8 @@ class Machine:
                 lane.finish(now_s)
             if self._latest:
                 self._latest.close()
+            if self.court:
+                self.court.close()
 
     @property
     def dropped_frames(self) -> int:
@@ -83,6 +91,17 @@ class Machine:
             if self._stopping:
                 break
 
+    def use(self, config: Config, judge: Judge | None) -> None:
+        """Judge by another product from now on, on the same lanes. What is under way is rejected."""
+        if self.court:
+            self.court.close()
+        self.config = config
+        self.court = Court(judge, isinstance(self.clock, RealClock), self._model_latency_s) if judge else None
+        for index, lane in enumerate(self.lanes):
+            lane.use(self.court, config)
+            if lane.riders:
+                self.timer.replan(index, lane.plan)
+
     def stop(self) -> None:
         """Safe to call from a signal handler."""
         self._stopping = True
@@ -101,6 +120,16 @@ class Machine:
                 lane.report_passed(self.timer.replan(index, lane.plan))
             if lane.watcher.finder.picture_fault != self._picture_faults[index]:
                 self._picture_changed(index, lane)
+        if self.court and self.court.workers:
+            self._hear(self.court, frame)
+
+    def _hear(self, court: Court, frame: Frame) -> None:
+        """Off-loop models are shown the frame after the lanes, so that the odometers are up to date."""
+        lanes = [(lane, lane.jury) for lane in self.lanes if lane.jury]
+        court.hear(frame, [jury for _, jury in lanes], [lane.travel_px(frame) for lane, _ in lanes])
+        for index, (lane, jury) in enumerate(lanes):
+            if jury.has_news and lane.take_in([], frame):
+                lane.report_passed(self.timer.replan(index, lane.plan))
 
     def _live(self, frames: Iterator[Frame], clock: RealClock, tend: Callable[[], None]) -> Iterator[Frame]:
         self._latest = LatestFrames(frames, clock)

@@ -5,9 +5,9 @@ from hypothesis import settings
 from typer.testing import CliRunner
 
 from sorter.cli import app
-from sorter.lane import Judge
 from sorter.shipped import DEMO_MODEL
 from sorter.simulator.scenes import Scene
+from sorter.sorting.judge import Judge
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -18,7 +18,7 @@ def test_the_benchmark_times_all_three_and_each_stage(sorter, options):
 def test_each_contender_runs_the_model_as_often_as_it_claims(judge, mocker):
     world = World(Scene(seconds=6))
     frames, beans = list(Film(world).frames()), sum(map(len, world.beans))
-    runs = mocker.spy(judge.classifier.network, "run")
+    runs = mocker.spy(judge.model.network, "run")
     counts = []
     for contender in (contenders.ours, contenders.mog2, contenders.papers_loop):
         step = contender(world.scene.config(), judge)

@@ -1,4 +1,4 @@
-"""Three ways to sort the same frames with the same model file. Each is a function that takes one frame."""
+"""Ways to sort the same frames with the same model file. Each is a function that takes one frame."""
 
 from collections.abc import Callable
 
@@ -8,8 +8,11 @@ from sorter.actuation.mock_pins import MockPins
 from sorter.camera.frame import Frame
 from sorter.clock import VirtualClock
 from sorter.config.schema import Config, LaneConfig
-from sorter.lane import Judge
+from sorter.inference.classifier import Classifier
+from sorter.inference.detector import Detector
+from sorter.inference.network import Network
 from sorter.machine import Machine
+from sorter.sorting.judge import Judge
 
 Step = Callable[[Frame], None]
 
@@ -22,7 +25,7 @@ def ours(config: Config, judge: Judge) -> Step:
 
 def papers_loop(config: Config, judge: Judge) -> Step:
     """Classify each lane's fixed crop in every frame. It is not charged for moving servos."""
-    network = judge.classifier.network
+    network = _network(judge)
 
     def step(frame: Frame) -> None:
         picture = frame.whole_bgr()
@@ -35,7 +38,7 @@ def papers_loop(config: Config, judge: Judge) -> Step:
 
 def mog2(config: Config, judge: Judge) -> Step:
     """MOG2 and contours on each region, and the model once for each item that crosses its middle."""
-    network = judge.classifier.network
+    network = _network(judge)
     subtractors = [cv2.createBackgroundSubtractorMOG2(detectShadows=False) for _ in config.lanes]
     kernel = cv2.getStructuringElement(cv2.MORPH_RECT, (3, 3))
     last_seen: list[list[float]] = [[] for _ in config.lanes]
@@ -60,6 +63,28 @@ def mog2(config: Config, judge: Judge) -> Step:
             last_seen[index] = seen
 
     return step
+
+
+def whole_frame(_config: Config, judge: Judge) -> Step:
+    """A detector on every frame, and nothing else."""
+    detector = judge.model
+    assert isinstance(detector, Detector)
+
+    def step(frame: Frame) -> None:
+        detector.detect(frame.whole_bgr(), judge.gate.discard_below)
+
+    return step
+
+
+def of(judge: Judge) -> dict[str, Callable[[Config, Judge], Step]]:
+    if isinstance(judge.model, Classifier):
+        return {"sorter": ours, "paper's loop": papers_loop, "MOG2": mog2}
+    return {"sorter": ours} | ({"whole-frame YOLO": whole_frame} if isinstance(judge.model, Detector) else {})
+
+
+def _network(judge: Judge) -> Network:
+    assert isinstance(judge.model, Classifier)
+    return judge.model.network
 
 
 def _box(lane: LaneConfig) -> tuple[slice, slice]:

@@ -2,12 +2,12 @@
 
 from statistics import mean
 
-from sorter.lane import Judge
 from sorter.shipped import DEMO_MODEL
 from sorter.simulator.beans import GRADES_MM
 from sorter.simulator.scenes import Scene
 from sorter.simulator.trial import trial
 from sorter.simulator.world import World
+from sorter.sorting.judge import Judge
 
 RATES_PER_HOUR = (2700, 5400, 10_800, 21_400)
 BAD_SHARES = (0.1, 0.4)

@@ -12,6 +12,7 @@ from sorter.actuation.timer import FlapTimer
 from sorter.bench.contenders import Step
 from sorter.camera.frame import Frame
 from sorter.inference.classifier import Classifier
+from sorter.inference.detector import Detector
 from sorter.vision import watcher
 from sorter.vision.finding import Finder
 from sorter.vision.glance import Glance
@@ -25,6 +26,7 @@ _STAGES: dict[str, tuple[tuple[Any, str], ...]] = {
     "follow": ((Tracker, "follow"),),
     "measure": ((watcher, "examine"),),
     "classify": ((Classifier, "classify"),),
+    "detect": ((Detector, "detect"),),
     "plan and move": ((FlapTimer, "replan"), (FlapTimer, "advance")),
 }
 

@@ -62,11 +62,12 @@ def run(
     items: ItemsOption = None,
     servo_trace: TraceOption = None,
     annotate: AnnotateOption = None,
+    model_latency: Annotated[float, typer.Option(min=0, max=60, help="Imitate a model this slow, in seconds.")] = 0,
 ) -> None:
     """Sort. A recording plays as fast as it can, on its own timestamps."""
     from sorter.cli.running import Outputs, run_sorter
 
-    run_sorter(config, source, model, gpio, realtime, Outputs(items, servo_trace, annotate))
+    run_sorter(config, source, model, gpio, realtime, Outputs(items, servo_trace, annotate), model_latency)
 
 
 @app.command()
@@ -77,11 +78,12 @@ def capture(
     out: Annotated[Path, typer.Option(help="Crops are added to OUT/LABEL/.")],
     source: SourceOption = None,
     gpio: GpioOption = None,
+    boxes: Annotated[bool, typer.Option("--boxes", help="Add whole frames to a YOLO data set in OUT instead.")] = False,
 ) -> None:
     """Teach: pour one kind through, and keep a crop of each item. Flaps stay on reject."""
     from sorter.cli.running import run_capture
 
-    run_capture(config, source, label, out, gpio)
+    run_capture(config, source, label, out, gpio, boxes)
 
 
 @app.command()

@@ -19,15 +19,14 @@ from sorter.cli.terminal import progress_bar, results
 from sorter.config.loading import load_config
 from sorter.config.schema import Config
 from sorter.errors import InputError
-from sorter.lane import Judge
 from sorter.shipped import DEMO_MODEL
 from sorter.simulator.filming import Film
 from sorter.simulator.scenes import named_scene
 from sorter.simulator.world import World
+from sorter.sorting.judge import Judge
 
 ROUNDS = 3
 LEAST_LANE_PX = 40
-CONTENDERS = {"sorter": contenders.ours, "paper's loop": contenders.papers_loop, "MOG2": contenders.mog2}
 
 
 def simulated_film(name: str, seconds: float, seed: int, lanes: int, height: int) -> tuple[Config, Source]:
@@ -52,21 +51,22 @@ def run_bench(config: Config, source: Source, seconds: float, model: Path | None
     cv2.setNumThreads(0)
     model = model or config.model or DEMO_MODEL
     judge = Judge.from_file(model, config)
+    rivals = contenders.of(judge)
     with progress_bar() as progress:
         frames = takewhile(lambda frame: frame.captured_s < seconds, source.frames())
         reel = Reel(progress.track(frames, round(seconds * source.fps), description="filming"), yuyv)
         measures = {"sorting": reel.sorting_ms} | ({} if yuyv else {"with decoding": reel.whole_ms})
         costs_ms: dict[tuple[str, str], list[float]] = defaultdict(list)
         # In turns, so that a busy spell on the computer falls on all alike.
-        for _, measure, name in progress.track([*product(range(ROUNDS), measures, CONTENDERS)], description="timing"):
-            costs_ms[measure, name].append(measures[measure](CONTENDERS[name](config, judge)))
+        for _, measure, name in progress.track([*product(range(ROUNDS), measures, rivals)], description="timing"):
+            costs_ms[measure, name].append(measures[measure](rivals[name](config, judge)))
         stages_ms = reel.sorting_ms_by_stage(contenders.ours(config, judge))
 
     table = Table("ms a frame", box=box.SIMPLE_HEAD)
     for measure in measures:
         table.add_column(measure, justify="right")
         table.add_column("times ours", justify="right")
-    for name in CONTENDERS:
+    for name in rivals:
         pairs = [(median(costs_ms[measure, name]), median(costs_ms[measure, "sorter"])) for measure in measures]
         table.add_row(
             name, *(cell for own_ms, ours_ms in pairs for cell in (f"{own_ms:.3f}", f"{own_ms / ours_ms:.1f}"))
@@ -78,4 +78,6 @@ def run_bench(config: Config, source: Source, seconds: float, model: Path | None
         f"{len(config.lanes)} lanes, {model.name}."
     )
     console.print(table)
-    console.print("sorter by stage, ms a frame: " + ", ".join(f"{stage} {ms:.3f}" for stage, ms in stages_ms.items()))
+    console.print(
+        "sorter by stage, ms a frame: " + ", ".join(f"{stage} {ms:.3f}" for stage, ms in stages_ms.items() if ms)
+    )

@@ -5,32 +5,29 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import structlog
+from pydantic import ValidationError
 from rich import box
 from rich.table import Column, Table
 
 from sorter.cli.terminal import progress_bar, results
 from sorter.config.checks import label_problems
-from sorter.config.loading import load_config
-from sorter.config.schema import ConfidenceConfig
+from sorter.config.loading import first_problem, load_config
+from sorter.config.schema import ModelDetails, Product
 from sorter.errors import InputError
 from sorter.files import check_outputs
-from sorter.inference.classifier import Classifier
-from sorter.inference.model_file import ModelCard, read_model
 from sorter.records.crops import read_crop
 from sorter.records.photographs import pictures_under
 from sorter.records.tables import CsvFile, as_text
 from sorter.sorting.gate import Gate, Outcome, Verdict
+from sorter.sorting.judge import Judge
 
 log = structlog.get_logger()
 
 UNREADABLE = Verdict("", 0.0, Outcome.FAULT)
 
 
-def run_classify(
-    places: list[Path], model: Path, csv: Path | None, accept_from: float | None, config: Path | None
-) -> None:
-    classifier = Classifier(read_model(model))
-    gate = _gate(classifier.card, accept_from, config)
+def run_classify(places: list[Path], judge: Judge, csv: Path | None, config: Path | None) -> None:
+    model = judge.path
     paths = _pictures(places)
     check_outputs([csv], [model, config, *paths])
     tally: Counter[str] = Counter()
@@ -41,7 +38,7 @@ def run_classify(
         for path in stack.enter_context(progress_bar()).track(paths, description="pictures") if table else paths:
             try:
                 cutout = read_crop(path)[0]
-                verdict = gate.judge([classifier.classify(cutout)])
+                verdict = judge.grade(cutout)
                 unscaled += cutout.mm_per_pixel is None
             except InputError as error:
                 unreadable.append(str(error))
@@ -53,25 +50,32 @@ def run_classify(
                 table.write_row([as_text(cell) for cell in row])
             else:
                 print(*row, sep="\t")
-    _print_tally(tally, gate)
-    if unscaled and classifier.card.window_mm:
+    _print_tally(tally, judge.gate)
+    if unscaled and judge.model.card.window_mm:
         log.warning("this model was taught on the belt, so it misjudges photographs; fit one on photographs")
     if unreadable:
         others = f" Nor can {len(unreadable) - 1} more be read." if unreadable[1:] else ""
         raise InputError(f"{unreadable[0]}{others} The outcome of each is `fault`.")
 
 
-def _gate(card: ModelCard, accept_from: float | None, config: Path | None) -> Gate:
-    confidence, routes = ConfidenceConfig.model_validate({}), {}
-    if config:
-        file = load_config(config)
-        file.refuse(label_problems(file.config, card.labels))
-        confidence, routes = file.config.confidence, file.config.routes
-    if accept_from is not None:
-        if not 0 < accept_from <= 1:
-            raise InputError(f"--accept-from is a confidence above 0 and up to 1, such as 0.9; it is {accept_from}.")
-        confidence = confidence.model_copy(update={"accept_from": accept_from})
-    return Gate(card, confidence, routes)
+def chosen_judge(model: Path, accept_from: float | None, config: Path | None, details: dict[str, object]) -> Judge:
+    """Options come before the config."""
+    file = load_config(config) if config else None
+    product = file.config if file else Product.model_validate({})
+    if accept_from is not None and not 0 < accept_from <= 1:
+        raise InputError(f"--accept-from is a confidence above 0 and up to 1, such as 0.9; it is {accept_from}.")
+    confidence = product.confidence.model_copy(update={"accept_from": accept_from or product.confidence.accept_from})
+    try:
+        given = {key: value for key, value in details.items() if value}
+        model_details = ModelDetails.model_validate(product.model_details.model_dump() | given)
+    except ValidationError as error:
+        where, problem = first_problem(ModelDetails, error)
+        raise InputError(f"--{where[0]}: {problem}") from error
+    product = product.model_copy(update={"confidence": confidence, "model_details": model_details})
+    judge = Judge.from_file(model, product)
+    if file:
+        file.refuse(label_problems(product, judge.labels))
+    return judge
 
 
 def _pictures(places: list[Path]) -> list[Path]:

@@ -65,7 +65,7 @@ def _examine(
     config, judge, source, rehearsal = file.config, None, None, None
     with findings.check("model") as found:
         judge = checked_judge(file, model_path or config.model)
-        found(f"knows {', '.join(judge.classifier.card.labels)}; {1000 * model_time_s(judge):.1f} ms an item")
+        found(f"knows {', '.join(judge.labels)}; {1000 * model_time_s(judge):.1f} ms an item")
     with findings.check("servos") as found:
         file.refuse(wiring_problems(config))
         found(checks.servos(config))

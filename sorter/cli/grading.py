@@ -14,12 +14,16 @@ commands = typer.Typer()
 @reporting_errors
 def classify(
     pictures: Annotated[list[Path], typer.Argument(help="Photographs of one item each, or folders of them.")],
-    model: Annotated[Path, typer.Option(help="A .tflite model.")],
+    model: Annotated[Path, typer.Option(help="A .tflite model, or a .yaml colour rule.")],
     csv: Annotated[Path | None, typer.Option(help="Write the rows to this file, and print only the tally.")] = None,
     accept_from: Annotated[float | None, typer.Option(help="Under this confidence a picture is unsure.")] = None,
     config: Annotated[Path | None, typer.Option(help="Take thresholds and routes from this machine's config.")] = None,
+    label: Annotated[list[str] | None, typer.Option(help="For a model from elsewhere: each class, in order.")] = None,
+    input: Annotated[str | None, typer.Option(help="Its pixel values: 0..255, 0..1, -1..1 or imagenet.")] = None,
+    output: Annotated[str | None, typer.Option(help="logits, probabilities, yolov5, yolov8 or nms-free.")] = None,
 ) -> None:
     """Grade still photographs, through the same gate as on the belt."""
-    from sorter.cli.classifying import run_classify
+    from sorter.cli.classifying import chosen_judge, run_classify
 
-    run_classify(pictures, model, csv, accept_from, config)
+    judge = chosen_judge(model, accept_from, config, {"labels": label, "input": input, "output": output})
+    run_classify(pictures, judge, csv, config)

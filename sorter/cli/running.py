@@ -22,13 +22,14 @@ from sorter.config.loading import ConfigFile, load_config
 from sorter.config.schema import Config
 from sorter.errors import InputError
 from sorter.files import check_outputs
-from sorter.lane import ItemRecord, Judge
+from sorter.lane import ItemRecord
 from sorter.machine import Machine, Observer
 from sorter.records.overlay import annotated
 from sorter.records.tables import ItemsFile, ServoTrace
 from sorter.records.tally import Tally
 from sorter.records.video_file import VideoFile, check_video_name
 from sorter.service.watchdog import Watchdog
+from sorter.sorting.judge import Judge
 from sorter.supervision.supervisor import Supervisor
 
 log = structlog.get_logger()
@@ -52,6 +53,7 @@ def run_sorter(
     gpio: str | None,
     realtime: bool,
     outputs: Outputs,
+    model_latency_s: float = 0.0,
 ) -> None:
     file = load_config(config_path)
     config = file.config
@@ -61,23 +63,28 @@ def run_sorter(
     hardware = _uses_hardware(file, source, gpio)
     outputs.check(config_path, model_path, source_path or config.camera.source)
     log.info("sorting", model=str(model_path), accept_from=judge.gate.accept_from, lanes=len(config.lanes))
-    sort(config, judge, source, realtime, outputs, hardware=hardware)
+    sort(config, judge, source, realtime, outputs, hardware=hardware, model_latency_s=model_latency_s)
 
 
-def run_capture(config_path: Path, source_path: Path | None, label: str, out: Path, gpio: str | None = None) -> None:
+def run_capture(
+    config_path: Path, source_path: Path | None, label: str, out: Path, gpio: str | None, boxes: bool
+) -> None:
+    from sorter.records.boxes import BoxWriter
     from sorter.records.crops import CropWriter, label_folder
 
     folder = label_folder(out, label)
     file = load_config(config_path)
     source = checked_source(file, source_path)
     hardware = _uses_hardware(file, source, gpio)
-    crops = CropWriter(folder)
+    writer = BoxWriter(out, folder.name) if boxes else CropWriter(folder)
     try:
-        sort(file.config, None, source, False, Outputs(), [crops], hardware=hardware)
+        if isinstance(writer, BoxWriter):
+            sort(file.config, None, source, False, Outputs(), hardware=hardware, attach=writer.watching)
+        else:
+            sort(file.config, None, source, False, Outputs(), [writer], hardware=hardware)
     finally:
-        left_out = f" Left out {crops.skipped} not seen whole and apart." if crops.skipped else ""
-        results().print(f"Added {crops.saved} crops to {folder}.{left_out}", soft_wrap=True)
-    if not crops.saved:
+        results().print(writer.summary(), soft_wrap=True)
+    if not writer.saved:
         raise InputError("No item was captured. Check each lane's roi and direction, and that items stand out.")
 
 
@@ -108,7 +115,9 @@ def sort(
     *,
     hardware: bool = False,
     observers: Sequence[Observer] = (),
+    attach: Callable[[Machine], Observer] | None = None,
     seconds: float | None = None,
+    model_latency_s: float = 0.0,
 ) -> None:
     """Run the machine to the end of the source, or until a signal, and print what it did."""
     camera = source if isinstance(source, Camera) else None
@@ -129,7 +138,8 @@ def sort(
             pulse_listeners.append(stack.enter_context(ServoTrace(outputs.servo_trace)))
         if seconds:
             observers.append(lambda frame, _: machine.stop() if frame.captured_s >= seconds else None)
-        machine = Machine(config, judge, clock, pins, item_listeners)
+        machine = Machine(config, judge, clock, pins, item_listeners, model_latency_s)
+        observers += [attach(machine)] if attach else []
         watchdog = Watchdog()
         supervisor = Supervisor(machine, panel, camera, watchdog.feed)
         stack.enter_context(obeying_signals(machine, supervisor if camera or hardware else None))
@@ -152,7 +162,7 @@ def checked_judge(file: ConfigFile, model_path: Path | None) -> Judge:
     if model_path is None:
         raise InputError(f"No model is given. Set 'model:' in {file.path}, or pass --model.")
     judge = Judge.from_file(model_path, file.config)
-    file.refuse(label_problems(file.config, judge.classifier.card.labels))
+    file.refuse(label_problems(file.config, judge.labels))
     return judge
 
 

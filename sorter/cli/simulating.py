@@ -9,20 +9,20 @@ from sorter.cli.running import Outputs, sort
 from sorter.cli.terminal import progress_bar, results
 from sorter.config.checks import label_problems
 from sorter.errors import InputError, suggestion
-from sorter.lane import Judge
 from sorter.records.video_file import VideoFile
 from sorter.shipped import DEMO_MODEL
 from sorter.simulator.filming import Film
 from sorter.simulator.scenes import BAD, GOOD, named_scene
 from sorter.simulator.scoring import Referee
 from sorter.simulator.world import World
+from sorter.sorting.judge import Judge
 
 
 def run_demo(name: str, seconds: float, seed: int, model: Path | None, realtime: bool, outputs: Outputs) -> None:
     scene = named_scene(name, seconds=seconds, seed=seed)
     config = scene.config()
     judge = Judge.from_file(model or DEMO_MODEL, config)
-    for _, problem in label_problems(config, judge.classifier.card.labels):
+    for _, problem in label_problems(config, judge.labels):
         raise InputError(f"The demo sorts '{GOOD}' beans, but {problem}")
     outputs.check(model or DEMO_MODEL)
     world = World(scene)

@@ -12,6 +12,8 @@ from sorter.machine import Machine
 from sorter.records.tally import Tally
 from sorter.sorting.gate import Outcome
 
+_BY_LABEL = "by label"
+
 
 def print_summary(tally: Tally, machine: Machine, camera: Camera | None = None) -> None:
     console = results()
@@ -22,9 +24,13 @@ def print_summary(tally: Tally, machine: Machine, camera: Camera | None = None) 
     table = Table("lane", box=box.SIMPLE_HEAD)
     for heading in ("items", "an hour", *bins):
         table.add_column(heading, justify="right")
-    table.add_column("rejected as")
+    table.add_column("why rejected")
     for lane in [*names, None] if len(names) > 1 else [*names]:
-        why = [f"{count} {reason}" for reason in reasons if (count := tally.items(lane, REJECT, reason))]
+        why = [
+            f"{count} {_BY_LABEL if reason is Outcome.SORTED else reason}"
+            for reason in reasons
+            if (count := tally.items(lane, REJECT, reason))
+        ]
         counts = (tally.items(lane), tally.per_hour(lane), *(tally.items(lane, name) for name in bins))
         table.add_row(lane or "all", *(f"{count:,.0f}" for count in counts), ", ".join(why))
     console.print(table)
@@ -45,6 +51,8 @@ def print_summary(tally: Tally, machine: Machine, camera: Camera | None = None) 
 
 def _late_advice(lane: Lane, late: int) -> str:
     config, speed_mm_s = lane.config, lane.watcher.motion.cruise_mm_s
+    if lane.jury and lane.jury.court.workers and lane.safe_gate_distance_mm(speed_mm_s) <= config.gate_distance_mm:
+        return f"Lane '{config.name}': {late} late: the model answered too slowly. Use a smaller one, or slow the belt."
     return (
         f"Lane '{config.name}': {late} late: the flap could not turn in time. At {speed_mm_s:.0f} mm/s, "
         f"a gate_distance_mm of {lane.safe_gate_distance_mm(speed_mm_s):.0f} always leaves time for it; "

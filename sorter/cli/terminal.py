@@ -1,6 +1,7 @@
 """What all commands share: results on stdout; logs, progress and errors on stderr; exit codes."""
 
 import functools
+import io
 import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, ParamSpec
@@ -63,6 +64,8 @@ def progress_bar() -> "Progress":
 def _set_up_logs() -> None:
     import structlog
 
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name with accents must not end a run in an ASCII locale
+        sys.stdout.reconfigure(errors="backslashreplace")
     structlog.configure(
         processors=[
             structlog.processors.add_log_level,

@@ -1,9 +1,10 @@
 """Rules that span several keys."""
 
+import math
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import combinations, pairwise
 
-from sorter.config.schema import PWM_CHANNELS, REJECT, Config, LaneConfig
+from sorter.config.schema import PWM_CHANNELS, REJECT, Config, LaneConfig, Product
 from sorter.errors import suggestion
 
 KeyPath = tuple[str | int, ...]
@@ -19,6 +20,7 @@ def contradictions(config: Config) -> Iterator[Problem]:
     confidence = config.confidence
     if confidence.accept_from is not None and confidence.accept_from < confidence.discard_below:
         yield ("confidence", "accept_from"), f"is below discard_below ({confidence.discard_below}). Lower that too."
+    yield from _size_problems(config)
     for index, lane in enumerate(config.lanes):
         yield from _repeats(index, lane, config.lanes[:index])
         yield from _servo_problems(index, lane)
@@ -44,12 +46,17 @@ def frame_problems(config: Config, size: tuple[int, int]) -> Iterator[Problem]:
             )
 
 
-def label_problems(config: Config, labels: list[str]) -> Iterator[Problem]:
+def label_problems(config: Product, labels: list[str]) -> Iterator[Problem]:
     if not config.routes:
         yield ("routes",), f"none is given, so everything would be rejected. The model knows: {', '.join(labels)}."
-    for label in config.routes:
+    for route in config.routes:
+        label, _, size = route.rpartition("/")
+        if route in labels:
+            continue
         if label not in labels:
-            yield ("routes", label), f"the model has no label '{label}'. {suggestion(label, labels)}"
+            yield ("routes", route), f"the model has no label '{label or route}'. {suggestion(label or route, labels)}"
+        elif size not in config.sizes:
+            yield ("routes", route), f"there is no size '{size}'. {suggestion(size, config.sizes)}"
 
 
 def wiring_problems(config: Config) -> Iterator[Problem]:
@@ -62,6 +69,15 @@ def wiring_problems(config: Config) -> Iterator[Problem]:
             yield where, f"a PCA9685's channels are 0 to {PCA9685_CHANNELS - 1}."
         if config.hardware.servos == "pwm" and pio_pins > MOST_PIO_PINS:
             yield where, f"a Pi 5 has PWM on pins 12, 13, 18, 19 and {MOST_PIO_PINS} others. For more, use a PCA9685."
+
+
+def _size_problems(product: Product) -> Iterator[Problem]:
+    limits = {name: [limit or math.inf for _, limit in grade] for name, grade in product.sizes.items()}
+    for smaller, larger in pairwise(limits):
+        if all(later <= earlier for earlier, later in zip(limits[smaller], limits[larger], strict=True)):
+            yield ("sizes", larger), f"all that fits it also fits '{smaller}'. List the grades smallest first."
+    if min(limits[last := list(limits)[-1]]) < math.inf:
+        yield ("sizes", last), f"the last grade takes all that is larger, so give it no limits: '{last}: {{}}'."
 
 
 def _panel_problems(config: Config) -> Iterator[Problem]:

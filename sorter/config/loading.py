@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, TypeVar, get_args
 
 import yaml
 from pydantic import BaseModel, ValidationError
@@ -16,6 +16,8 @@ from sorter.files import normal_name, read_bytes
 MOST_BYTES = 256 * 1024
 MOST_VALUES = 20_000  # aliases can multiply a small file
 MOST_DEPTH = 12
+
+Settings = TypeVar("Settings", bound=BaseModel)
 
 
 @dataclass(frozen=True)
@@ -30,37 +32,49 @@ class ConfigFile:
             raise _located(self.path, self.lines, problem)
 
 
-def load_config(path: Path) -> ConfigFile:
-    reader = _Reader(path)
-    values = reader.read()
-    try:
-        config = Config.model_validate(values, context={"folder": path.absolute().parent})
-    except ValidationError as error:
-        # A misspelt key also leaves the right one missing; the misspelling is the cause.
-        cause = min(error.errors(), key=lambda detail: detail["type"] != "extra_forbidden")
-        raise _located(path, reader.lines, (cause["loc"], _explained(cause))) from error
-    file = ConfigFile(path, config, reader.lines)
-    file.refuse(contradictions(config))
+def load_config(path: Path, content: bytes | None = None) -> ConfigFile:
+    """`content` is judged in place of the file's, before it is saved there."""
+    file = ConfigFile(path, *load_settings(path, Config, "config", content))
+    file.refuse(contradictions(file.config))
     return file
 
 
+def load_settings(
+    path: Path, schema: type[Settings], what: str, content: bytes | None = None
+) -> tuple[Settings, dict[KeyPath, int]]:
+    """With the line of each key."""
+    reader = Reader(path, what)
+    values = reader.read(content)
+    try:
+        return schema.model_validate(values, context={"folder": path.absolute().parent}), reader.lines
+    except ValidationError as error:
+        raise _located(path, reader.lines, first_problem(schema, error)) from error
+
+
+def first_problem(schema: type[BaseModel], error: ValidationError) -> Problem:
+    # A misspelt key also leaves the right one missing; the misspelling is the cause.
+    cause = min(error.errors(), key=lambda detail: detail["type"] != "extra_forbidden")
+    return cause["loc"], _explained(schema, cause)
+
+
 def section_in(annotation: Any) -> type[BaseModel] | None:
-    """The section that a field holds, alone or in a list."""
+    """The section that a field holds, alone, in a list or by name."""
     kinds = (annotation, *get_args(annotation))
     return next((kind for kind in kinds if hasattr(kind, "model_fields")), None)
 
 
-class _Reader:
+class Reader:
     """Leaves every scalar as text for the schema to type, so that a label such as `no` or `1` stays a label."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, what: str) -> None:
+        self.path, self._what = path, what
         self.lines: dict[KeyPath, int] = {}
         self._values = 0
 
-    def read(self) -> dict[str, Any]:
+    def read(self, content: bytes | None = None) -> dict[str, Any]:
         try:
-            root = yaml.compose(read_bytes(self.path, "config", MOST_BYTES), yaml.SafeLoader)
+            content = read_bytes(self.path, self._what, MOST_BYTES) if content is None else content
+            root = yaml.compose(content, yaml.SafeLoader)
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
             hint = " Indent with spaces, not tabs." if "'\\t'" in str(error.problem) else ""
@@ -68,15 +82,15 @@ class _Reader:
         except yaml.YAMLError as error:
             raise InputError(f"{self.path} is not UTF-8 text. Save it again with the encoding UTF-8.") from error
         except RecursionError as error:
-            raise InputError(f"{self.path} is nested too deeply to be a config.") from error
+            raise InputError(f"{self.path} is nested too deeply to be a {self._what}.") from error
         if not isinstance(root, yaml.MappingNode):
-            raise InputError(f"{self.path} holds no settings. It needs at least 'camera:' and 'lanes:'.")
+            raise InputError(f"{self.path} holds no settings. A {self._what} is made of 'key: value' lines.")
         return self._mapping(root, (), 0)
 
     def _value(self, node: yaml.Node, where: KeyPath, depth: int) -> Any:
         self._values += 1
         if self._values > MOST_VALUES or depth > MOST_DEPTH:
-            raise InputError(f"{self.path} is too large or too deeply nested to be a config.")
+            raise InputError(f"{self.path} is too large or too deeply nested to be a {self._what}.")
         self.lines.setdefault(where, node.start_mark.line + 1)
         if isinstance(node, yaml.MappingNode):
             return self._mapping(node, where, depth)
@@ -101,20 +115,25 @@ class _Reader:
         return {key: value for key, value in own.items() if value is not None}
 
 
-def _explained(detail: Mapping[str, Any]) -> str:
+def _explained(section: Any, detail: Mapping[str, Any]) -> str:
     *parents, key = detail["loc"]
     if detail["type"] == "extra_forbidden":
-        section: Any = Config
-        for parent in parents:
-            if isinstance(parent, str):
-                section = section_in(section.model_fields[parent].annotation)
+        for parent in parents:  # list positions and users' own names lead to no new section
+            if field := section.model_fields.get(parent):
+                section = section_in(field.annotation) or section
         return f"unknown key '{key}'. {suggestion(key, section.model_fields)}"
     if detail["type"] == "missing":
         return "this is required, but missing."
     if detail["type"] in ("model_type", "dict_type"):
         return "this should be a group of 'key: value' entries."
     given = detail["input"]
-    message = detail["msg"].replace("Input should", "this should").replace("tuple", "list").partition(", unable")[0]
+    message = (
+        detail["msg"]
+        .removeprefix("Value error, ")
+        .replace("Input should", "this should")
+        .replace("tuple", "list")
+        .partition(", unable")[0]
+    )
     if not isinstance(given, str):
         return f"{message}."
     return f"{message}, not '{given}'." + (" Write decimals with a point." if "," in given else "")

@@ -10,6 +10,7 @@ from sorter.config.loading import MOST_BYTES, section_in
 from sorter.config.schema import MOST_LANES, Config
 
 _BOUNDS = {"ge": "from", "gt": "over", "le": "to"}
+_MEMBERS: dict[object, str] = {list: "[]", dict: ".NAME"}
 _INTRODUCTION = f"""\
 # Config reference
 
@@ -24,20 +25,21 @@ Unknown and repeated keys are errors. Names and labels are always text, even `no
 
 
 def reference() -> str:
-    return _INTRODUCTION + "".join(_rows(Config, ""))
+    return _INTRODUCTION + "".join(_rows(Config, "", set()))
 
 
-def _rows(section: type[BaseModel], prefix: str) -> Iterator[str]:
+def _rows(section: type[BaseModel], prefix: str, shown: set[type]) -> Iterator[str]:
     for name, field in section.model_fields.items():
         yield f"| `{prefix}{name}` | {_default(field)} | {_range(field)} | {field.description} |\n"
-        if inner := section_in(field.annotation):
-            yield from _rows(inner, f"{prefix}{name}{'[]' if get_origin(field.annotation) is list else ''}.")
+        if (inner := section_in(field.annotation)) and inner not in shown:
+            shown.add(inner)
+            yield from _rows(inner, f"{prefix}{name}{_MEMBERS.get(get_origin(field.annotation), '')}.", shown)
 
 
 def _default(field: FieldInfo) -> str:
     if field.is_required():
         return "required"
-    if field.default in (None, {}) or isinstance(field.default, BaseModel):
+    if field.default is None or isinstance(field.default, BaseModel | dict):
         return ""
     if isinstance(field.default, bool):
         return f"`{field.default}`".lower()
@@ -45,8 +47,9 @@ def _default(field: FieldInfo) -> str:
 
 
 def _range(field: FieldInfo) -> str:
-    if get_origin(field.annotation) is Literal:
-        return ", ".join(f"`{choice}`" for choice in get_args(field.annotation))
+    for kind in (field.annotation, *get_args(field.annotation)):
+        if get_origin(kind) is Literal:
+            return ", ".join(f"`{choice}`" for choice in get_args(kind))
     limits = ((word, getattr(rule, bound, None)) for rule in field.metadata for bound, word in _BOUNDS.items())
     return " ".join(f"{word} {limit}" for word, limit in limits if limit is not None)
 

@@ -26,6 +26,10 @@ def _from_hex(value: object) -> object:
     return int(value, 16) if isinstance(value, str) and re.fullmatch("0[xX][0-9a-fA-F]+", value) else value
 
 
+def _numbered(value: object) -> object:
+    return dict(enumerate(value)) if isinstance(value, list) else value
+
+
 Name = Annotated[str, Field(min_length=1, max_length=100), AfterValidator(normal_name)]
 FilePath = Annotated[Path, AfterValidator(_beside_config)]
 SourcePath = Annotated[Path, AfterValidator(_csi_or_beside_config)]
@@ -33,10 +37,13 @@ Pixels = Annotated[int, Field(ge=16, le=8192)]
 Degrees = Annotated[float, Field(ge=-90, le=90)]
 PulseWidth = Annotated[float, Field(ge=300, le=3000)]
 Direction = Literal["right", "left", "up", "down"]
+InputRange = Literal["0..255", "0..1", "-1..1", "imagenet"]
+Output = Literal["logits", "probabilities", "yolov5", "yolov8", "nms-free"]
+ClassNumber = Annotated[int, Field(ge=0, le=99_999)]
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, protected_namespaces=())
 
 
 class CameraConfig(Section):
@@ -78,6 +85,58 @@ class ConfidenceConfig(Section):
         le=1,
         description="Under this confidence an item is `unsure`. Left out, it is the model's own, or else 0.99.",
     )
+    fallback_accept_from: float | None = Field(
+        None, gt=0, le=1, description="The same for `fallback_model`, if it should differ."
+    )
+
+
+class ModelDetails(Section):
+    labels: Annotated[dict[ClassNumber, Name], BeforeValidator(_numbered)] = Field(
+        {}, description="A list in the order of its outputs, or class number to name."
+    )
+    input: InputRange | None = Field(None, description="How pixel values were scaled in training.")
+    output: Output | None = Field(None, description="What it gives.")
+
+
+class SizeGrade(Section):
+    up_to_length_mm: float | None = Field(None, gt=0, description="Left out, any length will do.")
+    up_to_width_mm: float | None = Field(None, gt=0, description="Left out, any width will do.")
+
+
+# The paper's grades, with each boundary in the middle of the millimetre that it leaves open.
+PAJURO_SIZES = {
+    "small": SizeGrade(up_to_length_mm=35.5, up_to_width_mm=16.5),
+    "medium": SizeGrade(up_to_length_mm=49.5, up_to_width_mm=24.5),
+    "large": SizeGrade.model_validate({}),
+}
+
+
+class Product(Section):
+    """What is sorted, and how it is judged."""
+
+    model: FilePath | None = Field(
+        None, description="A `.tflite` classifier or detector, or a `.yaml` colour rule. `--model` overrides it."
+    )
+    model_details: ModelDetails = Field(
+        ModelDetails.model_validate({}), description="For a model from elsewhere: what its file does not say."
+    )
+    fallback_model: FilePath | None = Field(None, description="A second model, asked about items that are `unsure`.")
+    fallback_details: ModelDetails = Field(ModelDetails.model_validate({}), description="As `model_details`, for that.")
+    confidence: ConfidenceConfig = Field(ConfidenceConfig.model_validate({}), description="The two-level gate.")
+    routes: dict[Name, Name] = Field({}, description="Label, or `label/size`, to bin. Anything else goes to `reject`.")
+    sizes: dict[Name, SizeGrade] = Field(
+        PAJURO_SIZES,
+        min_length=1,
+        max_length=32,
+        description="Size grades, smallest first. An item gets the first whose limits it is within, and the last has "
+        "none. The default is the paper's: `small` to 35.5 by 16.5 mm, `medium` to 49.5 by 24.5 mm, and `large`.",
+    )
+
+    def size_of(self, length_mm: float, width_mm: float) -> str:
+        for name, grade in self.sizes.items():  # noqa: B007
+            if length_mm <= (grade.up_to_length_mm or length_mm) and width_mm <= (grade.up_to_width_mm or width_mm):
+                break
+        return name
 
 
 class Roi(Section):
@@ -137,10 +196,7 @@ class HardwareConfig(Section):
         return {key: pin for key, pin in self if key.endswith("_pin") and pin is not None}
 
 
-class Config(Section):
+class Config(Product):
     camera: CameraConfig = Field(description="Where frames come from.")
-    model: FilePath | None = Field(None, description="The `.tflite` model. `--model` overrides it.")
-    confidence: ConfidenceConfig = Field(ConfidenceConfig.model_validate({}), description="The two-level gate.")
-    routes: dict[Name, Name] = Field({}, description="Label to bin. Any other label goes to `reject`.")
     hardware: HardwareConfig = Field(HardwareConfig.model_validate({}), description="Wiring. Mock pins ignore it.")
     lanes: list[LaneConfig] = Field(min_length=1, max_length=MOST_LANES, description="One entry for each belt.")

@@ -17,7 +17,10 @@ from sorter.config.schema import Config
 from sorter.doctor.capacity import capacity
 from sorter.doctor.rehearsal import Rehearsal, model_time_s
 from sorter.errors import InputError
-from sorter.lane import Judge, Lane
+from sorter.inference.detector import Detector
+from sorter.lane import Lane
+from sorter.sorting.judge import Judge
+from sorter.sorting.jury import SLOWEST_ON_LOOP_S
 from sorter.supervision.faults import Fault
 from sorter.supervision.health import Health
 from sorter.supervision.symptoms import LEAST_RATE_SHARE
@@ -85,7 +88,10 @@ def picture(source: Source, rehearsal: Rehearsal) -> str:
 
 def timing(judge: Judge, source: Source, rehearsal: Rehearsal) -> str:
     """The worst frame brings a new item on every lane."""
-    busy_ms = 1000 * (rehearsal.tally.frame_time_s(0.5) + len(rehearsal.lanes) * model_time_s(judge))
+    model_s = model_time_s(judge)
+    if isinstance(judge.model, Detector) or model_s > SLOWEST_ON_LOOP_S:
+        return f"the model runs off the loop, at most {1 / model_s:.1f} times a second; items that it misses are late"
+    busy_ms = 1000 * (rehearsal.tally.frame_time_s(0.5) + len(rehearsal.lanes) * model_s)
     found = f"a frame with a new item on every lane takes about {busy_ms:.1f} of its {1000 / source.fps:.1f} ms"
     if busy_ms > MOST_BUSY_SHARE * 1000 / source.fps:
         raise InputError(f"Too slow: {found}. Use a smaller model or picture, or a lower camera.fps.")

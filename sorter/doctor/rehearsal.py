@@ -1,21 +1,19 @@
 """Sort a few seconds of the source on mock pins, and note what that shows."""
 
-import time
 from collections.abc import Generator
 from contextlib import closing
 from statistics import median
 from threading import Timer
-
-import numpy as np
 
 from sorter.actuation.mock_pins import MockPins
 from sorter.camera.frame import Frame, Source
 from sorter.camera.live import Camera
 from sorter.clock import VirtualClock
 from sorter.config.schema import Config
-from sorter.lane import ItemRecord, Judge, Lane
+from sorter.lane import ItemRecord, Lane
 from sorter.machine import Machine
 from sorter.records.tally import Tally
+from sorter.sorting.judge import Judge
 
 REHEARSAL_S = 4.0
 MODEL_RUNS = 9
@@ -42,12 +40,7 @@ class Rehearsal:
 
 def model_time_s(judge: Judge) -> float:
     """For one item. The belt may have been empty, so the rehearsal cannot tell."""
-    network, times_s = judge.classifier.network, []
-    for _ in range(MODEL_RUNS):
-        started_s = time.perf_counter()
-        network.run(np.zeros((*network.size[::-1], 3), np.uint8))
-        times_s.append(time.perf_counter() - started_s)
-    return median(times_s)
+    return median(judge.time_s() for _ in range(MODEL_RUNS))
 
 
 def _opening_frames(source: Source) -> Generator[Frame, None, None]:

@@ -6,6 +6,7 @@ from operator import mul, sub
 import cv2
 from pydantic import BaseModel, ConfigDict, Field
 
+from sorter.camera.frame import Image
 from sorter.vision.crop import Cutout
 
 # Shade, red against blue, green against both, and mottle. All are logarithms, so light shifts them and scales none.
@@ -32,7 +33,8 @@ class Likeness(BaseModel):
         return math.hypot(*[sum(map(mul, axis, offset)) for axis in self.axes]) <= 1
 
 
-def looks_of(cutout: Cutout) -> Looks:
+def subject(cutout: Cutout) -> tuple[Image, Image | None]:
+    """Enough of the item's own pixels to take averages from, and their mask."""
     bgr, mask = cutout.bgr, cutout.mask
     height, width = bgr.shape[:2]
     if mask is None:  # a photograph's subject is in its middle
@@ -41,6 +43,11 @@ def looks_of(cutout: Cutout) -> Looks:
         size = (_SAMPLED_SIDE_PX, _SAMPLED_SIDE_PX)
         bgr = cv2.resize(bgr, size, interpolation=cv2.INTER_NEAREST)
         mask = cv2.resize(mask, size, interpolation=cv2.INTER_NEAREST)
+    return bgr, mask
+
+
+def looks_of(cutout: Cutout) -> Looks:
+    bgr, mask = subject(cutout)
     means, spreads = (column.ravel().tolist() for column in cv2.meanStdDev(bgr, mask=mask))
     blue, green, red = [math.log(mean + _PEDESTAL) for mean in means]
     mottle = math.log(sum(spreads) / (sum(means) + 3 * _PEDESTAL) + _SMOOTHEST)

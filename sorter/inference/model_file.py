@@ -4,13 +4,14 @@ import io
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from sorter.config.schema import Name
+from sorter.config.schema import InputRange, ModelDetails, Name, Output
 from sorter.errors import InputError
 from sorter.files import read_bytes
+from sorter.inference.foreign import foreign_card
 from sorter.inference.likeness import Likeness
 
 FORMAT = 1
@@ -22,18 +23,25 @@ Positive = Annotated[float, Field(gt=0)]
 
 
 class ModelCard(BaseModel):
-    """The network takes RGB from 0 to 255 and gives one logit for each label."""
+    """How to use a network, which takes one RGB picture."""
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
     format: int = FORMAT
-    labels: list[Name] = Field(min_length=2)
+    labels: list[Name] = Field(min_length=1)
+    input_range: InputRange = "0..255"
+    output: Output = "logits"
+    framing: Literal["pad", "crop", "stretch"] = "pad"  # how a photograph is made to fit the input
     window_mm: Positive | None = None  # the width of belt that the input spans; None if taught from photographs
     temperature: Positive = 1.0  # divides the logits, to make confidence mean what it says
     offsets: list[float] | None = None  # then added to them, so that no label is favoured for having been common
     accept_from: Annotated[float, Field(gt=0, le=1)] | None = None
     likeness: list[Likeness | None] | None = None  # for each label; a label with none stands for strangers
     provenance: dict[str, Any] = {}
+
+    @property
+    def is_detector(self) -> bool:
+        return self.output not in ("logits", "probabilities")
 
     @model_validator(mode="after")
     def _one_of_each_for_each_label(self) -> Self:
@@ -59,23 +67,28 @@ def packed(network: bytes, card: ModelCard) -> bytes:
     return file.getvalue()
 
 
-def read_model(path: Path) -> ModelFile:
-    return unpacked(str(path), read_bytes(path, "model", MOST_MODEL_BYTES))
+def read_model(path: Path, details: ModelDetails | None = None) -> ModelFile:
+    return unpacked(str(path), read_bytes(path, "model", MOST_MODEL_BYTES), details)
 
 
-def unpacked(name: str, content: bytes) -> ModelFile:
+def unpacked(name: str, content: bytes, details: ModelDetails | None = None) -> ModelFile:
+    """`details` count only for a model from elsewhere."""
     if content[4:8] != b"TFL3":
         raise InputError(f"The model {name} is {'not a .tflite file' if content else 'empty'}.")
     try:
-        with zipfile.ZipFile(io.BytesIO(content)) as archive, archive.open(CARD_NAME) as file:
-            card = ModelCard.model_validate_json(file.read(MOST_CARD_BYTES))
-    except (zipfile.BadZipFile, KeyError) as error:
-        raise InputError(
-            f"The model {name} has no labels inside: it is cut off, or was not made by `sorter-train fit`."
-        ) from error
+        archive = zipfile.ZipFile(io.BytesIO(content)) if zipfile.is_zipfile(io.BytesIO(content)) else None
+        if archive and CARD_NAME in archive.namelist():
+            card = ModelCard.model_validate_json(archive.open(CARD_NAME).read(MOST_CARD_BYTES))
+        elif CARD_NAME.encode() in content[-MOST_CARD_BYTES:]:
+            raise zipfile.BadZipFile
+        else:
+            fields = foreign_card(Path(name), content, archive, details or ModelDetails.model_validate({}))
+            card = ModelCard.model_validate(fields)
+    except zipfile.BadZipFile as error:
+        raise InputError(f"The model {name} is cut off or damaged: its description cannot be read.") from error
     except ValidationError as error:
         detail = error.errors()[0]
-        where = ".".join(map(str, (CARD_NAME, *detail["loc"])))
+        where = ".".join(map(str, detail["loc"])) or "labels"
         raise InputError(f"The model {name} has a damaged description: {where}: {detail['msg']}.") from error
     if card.format > FORMAT:
         raise InputError(f"The model {name} has format {card.format}; this sorter reads up to {FORMAT}. Update sorter.")

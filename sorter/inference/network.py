@@ -2,60 +2,101 @@
 
 import os
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import cv2
 import numpy as np
-from ai_edge_litert.interpreter import Interpreter
+from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
 from sorter.camera.frame import Image
+from sorter.config.schema import InputRange
 from sorter.errors import InputError
 
-_LEVELS = np.arange(256)
+_LEVELS = np.arange(256.0).reshape(256, 1, 1).repeat(3, axis=2)
+# What a network expects for each pixel value, in red, green and blue.
+INPUT_VALUES: dict[InputRange, np.ndarray] = {
+    "0..255": _LEVELS,
+    "0..1": _LEVELS / 255,
+    "-1..1": _LEVELS / 127.5 - 1,
+    "imagenet": (_LEVELS / 255 - (0.485, 0.456, 0.406)) / (0.229, 0.224, 0.225),
+}
 
 
 class Network:
-    """One picture in, one vector out, whatever the file's precision. Not to be shared between threads."""
+    """One picture in, one tensor out, whatever the file's precision. Not to be shared between threads."""
 
-    def __init__(self, name: str, content: bytes) -> None:
-        try:
-            with quiet_stderr():
-                # One thread: waking a pool costs more than these small networks take.
-                self._interpreter = Interpreter(model_content=content, num_threads=1)
-                self._interpreter.allocate_tensors()
-        except (ValueError, RuntimeError) as error:
-            raise InputError(f"The model {name} is damaged and cannot be loaded: {error}") from error
+    def __init__(self, name: str, content: bytes, input_range: InputRange = "0..255") -> None:
+        self._interpreter = _interpreter(name, content)
         inputs, outputs = self._interpreter.get_input_details(), self._interpreter.get_output_details()
         shape = inputs[0]["shape"].tolist()
-        if len(inputs) != 1 or len(shape) != 4 or shape[0] != 1 or shape[3] != 3:
+        if len(inputs) != 1 or len(shape) != 4 or shape[0] != 1 or 3 not in (shape[1], shape[3]):
             raise InputError(f"The model {name} does not take one colour picture: its input is {shape}.")
-        self.size: tuple[int, int] = (shape[2], shape[1])
-        self.output_length = int(np.prod(outputs[0]["shape"]))
+        if len(outputs) != 1:
+            raise InputError(f"The model {name} has {len(outputs)} outputs. A classifier or a YOLO detector has one.")
+        self._channels_first = shape[3] != 3
+        self.size: tuple[int, int] = (shape[3], shape[2]) if self._channels_first else (shape[2], shape[1])
+        self.input_name: str = inputs[0]["name"]
+        self.output_shape: list[int] = outputs[0]["shape"].tolist()
+        self.output_length = int(np.prod(self.output_shape))
         self._input = self._interpreter.tensor(inputs[0]["index"])
         self._output = self._interpreter.tensor(outputs[0]["index"])
-        self._levels = _input_levels(inputs[0]["dtype"], *inputs[0]["quantization"])
-        self._is_plain_int8 = np.array_equal(self._levels, _LEVELS - 128)
-        scale, self._output_zero = outputs[0]["quantization"]
-        self._output_scale = scale or 1.0  # a float tensor has scale 0
-        self.run(np.zeros((shape[1], shape[2], 3), np.uint8))  # the first run is slow; no item should wait for it
+        self.output_step, self._output_zero = outputs[0]["quantization"]  # a float tensor has step 0
+        self._output_scale = self.output_step or 1.0
+
+        dtype, (step, zero) = inputs[0]["dtype"], inputs[0]["quantization"]
+        self.input_span: tuple[float, float] | None = None  # all that an integer input can hold
+        values = INPUT_VALUES[input_range]
+        if np.issubdtype(dtype, np.integer):
+            limits, step = np.iinfo(dtype), step or 1.0
+            self.input_span = ((limits.min - zero) * step, (limits.max - zero) * step)
+            values = np.clip(np.round(values / step) + zero, limits.min, limits.max)
+        self._levels = values.astype(dtype)
+        self._is_plain_int8 = dtype == np.int8 and not self._channels_first and np.array_equal(values, _LEVELS - 128)
+        self.time_s()  # the first run is slow; no item should wait for it
 
     def run(self, rgb: Image) -> list[float]:
+        self._invoke(rgb)
+        return [(value - self._output_zero) * self._output_scale for value in self._output().ravel().tolist()]
+
+    def run_raw(self, rgb: Image) -> np.ndarray:
+        """The output as stored, for one so large that only part of it is worth passing to `real`."""
+        self._invoke(rgb)
+        return self._output()[0].copy()
+
+    def real(self, stored: np.ndarray) -> np.ndarray:
+        return (stored.astype(np.float32) - self._output_zero) * self._output_scale
+
+    def time_s(self) -> float:
+        started_s = time.perf_counter()
+        self._invoke(np.zeros((self.size[1], self.size[0], 3), np.uint8))
+        return time.perf_counter() - started_s
+
+    def _invoke(self, rgb: Image) -> None:
         if self._is_plain_int8:
             np.bitwise_xor(rgb, 128, out=self._input()[0].view(np.uint8))
         else:
-            self._input()[0] = cv2.LUT(rgb, self._levels)
+            values = cv2.LUT(rgb, self._levels)
+            self._input()[0] = values.transpose(2, 0, 1) if self._channels_first else values
         self._interpreter.invoke()
-        return [(value - self._output_zero) * self._output_scale for value in self._output().ravel().tolist()]
 
 
-def _input_levels(dtype: type, scale: float, zero: int) -> np.ndarray:
-    """What the input tensor holds for each pixel value."""
-    if not scale:
-        return _LEVELS.astype(dtype)
-    limits = np.iinfo(dtype)
-    return np.clip(np.round(_LEVELS / scale) + zero, limits.min, limits.max).astype(dtype)
+def _interpreter(name: str, content: bytes) -> Interpreter:
+    """LiteRT's own kernels are slower, but run what XNNPACK refuses."""
+    for kernels in (OpResolverType.AUTO, OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES):
+        try:
+            with quiet_stderr():
+                # One thread: waking a pool costs more than these small networks take.
+                interpreter = Interpreter(model_content=content, num_threads=1, experimental_op_resolver_type=kernels)
+                interpreter.allocate_tensors()
+            return interpreter
+        except (ValueError, RuntimeError) as error:
+            failure = error
+    if "edgetpu-custom-op" in str(failure):
+        raise InputError(f"The model {name} is compiled for an Edge TPU. Use the file that it was compiled from.")
+    raise InputError(f"The model {name} is damaged or cut off, and cannot be loaded: {failure}") from failure
 
 
 @contextmanager

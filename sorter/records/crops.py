@@ -10,7 +10,7 @@ from PIL import Image, PngImagePlugin
 from pydantic import BaseModel, Field, ValidationError
 
 from sorter.errors import InputError
-from sorter.files import normal_name
+from sorter.files import made_folder, normal_name
 from sorter.lane import ItemRecord
 from sorter.records.photographs import PHOTOGRAPH_SIDE_PX, opened_picture, photograph_bgr
 from sorter.vision.crop import Cutout
@@ -43,6 +43,11 @@ def label_folder(root: Path, label: str) -> Path:
     return root / name
 
 
+def pour_name() -> str:
+    """A Pi's clock can repeat itself after a power cut, so the time alone would not do."""
+    return f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(3)}"
+
+
 def write_crop(path: Path, cutout: Cutout, note: CropNote) -> None:
     assert cutout.mask is not None
     chunks = PngImagePlugin.PngInfo()
@@ -71,14 +76,13 @@ class CropWriter:
     """Adds one pour to a label's folder."""
 
     def __init__(self, folder: Path) -> None:
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from error
-        self.folder = folder
+        self.folder = made_folder(folder)
         self.saved = self.skipped = 0
-        # A Pi's clock can repeat itself after a power cut.
-        self._pour = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(3)}"
+        self._pour = pour_name()
+
+    def summary(self) -> str:
+        left_out = f" Left out {self.skipped} not seen whole and apart." if self.skipped else ""
+        return f"Added {self.saved} crops to {self.folder}.{left_out}"
 
     def __call__(self, record: ItemRecord) -> None:
         if record.cutout is None or record.cutout.mm_per_pixel is None:

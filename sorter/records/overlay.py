@@ -6,9 +6,10 @@ import cv2
 
 from sorter.camera.frame import Frame, Image
 from sorter.config.schema import REJECT
-from sorter.lane import Lane, Rider
+from sorter.lane import Lane
 from sorter.machine import Machine
 from sorter.sorting.gate import Outcome
+from sorter.sorting.jury import Rider
 
 GREEN, RED, AMBER, WHITE, BLACK = (70, 190, 40), (60, 60, 235), (0, 185, 255), (255, 255, 255), (20, 20, 20)
 
@@ -21,7 +22,7 @@ def annotated(frame: Frame, machine: Machine) -> Image:
         colour = AMBER if fault else WHITE if servo.bin == REJECT else GREEN
         cv2.rectangle(picture, (roi.x, roi.y), (roi.x + roi.width - 1, roi.y + roi.height - 1), colour, 2)
         travel_px = lane.travel_px(frame)
-        for rider in lane.riders.values():
+        for rider in list(lane.riders.values()):  # the page draws on another thread
             if rider.item.counts:
                 _draw_item(picture, lane, rider, travel_px, scale)
         heading = f"{lane.config.name}  {lane.watcher.motion.speed_mm_s:.0f} mm/s  flap: {servo.bin}  {fault or ''}"

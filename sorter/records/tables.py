@@ -29,7 +29,7 @@ class CsvFile:
 
 class ItemsFile(CsvFile):
     def __init__(self, path: Path) -> None:
-        super().__init__(path, "lane,item,seen_s,gate_s,label,confidence,outcome,bin,length_mm,width_mm")
+        super().__init__(path, "lane,item,seen_s,gate_s,label,confidence,outcome,bin,length_mm,width_mm,size")
 
     def __call__(self, record: ItemRecord) -> None:
         self.write_row(
@@ -44,6 +44,7 @@ class ItemsFile(CsvFile):
                 as_text(record.bin),
                 f"{record.length_mm:.1f}",
                 f"{record.width_mm:.1f}",
+                as_text(record.size),
             )
         )
 

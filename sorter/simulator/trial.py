@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from sorter.actuation.mock_pins import MockPins
 from sorter.camera.frame import Frame
 from sorter.clock import VirtualClock
-from sorter.lane import Judge
 from sorter.machine import Machine
 from sorter.simulator.filming import Film
 from sorter.simulator.scoring import Referee, Score
 from sorter.simulator.world import World
+from sorter.sorting.judge import Judge
 
 
 def trial(world: World, judge: Judge, frames: Iterator[Frame] | None = None) -> Score:

@@ -47,6 +47,16 @@ def network_input(cutout: Cutout, size: tuple[int, int], window_mm: float | None
     return picture
 
 
+def filling(photograph: Cutout, size: tuple[int, int], crop: bool) -> Cutout:
+    """Cropped or stretched to `size`, for a model that was never shown grey bars."""
+    bgr, (height, width) = photograph.bgr, photograph.bgr.shape[:2]
+    if crop:
+        zoom = min(width / size[0], height / size[1])
+        side, above = int(width - zoom * size[0]) // 2, int(height - zoom * size[1]) // 2
+        bgr = bgr[above : height - above, side : width - side]
+    return Cutout(resized(bgr, *size))
+
+
 def resized(picture: Image, width: int, height: int) -> Image:
     """Halving as often as needed is as free of aliasing as INTER_AREA, and several times quicker."""
     while picture.shape[1] > 2 * width and picture.shape[0] > 2 * height:

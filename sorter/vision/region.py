@@ -59,6 +59,18 @@ class Region:
             case "down":
                 return roi.x + roi.width - 1 - across, roi.y + along
 
+    def in_lane(self, left: float, top: float, right: float, bottom: float) -> tuple[list[float], list[float]]:
+        """A box of the picture as its spans along the lane and across it."""
+        x, y, width, height = self._edges
+        rightwards, downwards = [left - x, right - x], [top - y, bottom - y]
+        leftwards, upwards = [x + width - right, x + width - left], [y + height - bottom, y + height - top]
+        return {
+            "right": (rightwards, downwards),
+            "left": (leftwards, upwards),
+            "up": (upwards, rightwards),
+            "down": (downwards, leftwards),
+        }[self.direction]
+
     def cells(self, frame: Frame) -> Image:
         """One BGR pixel from the middle of each cell."""
         if not frame.is_yuyv:

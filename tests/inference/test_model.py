@@ -50,12 +50,12 @@ def test_an_item_looks_the_same_through_any_camera(length_px):
 
 @given(st.integers(1, 900), st.integers(1, 900))
 def test_a_photograph_of_any_shape_can_be_judged(judge, height, width):
-    scores = judge.classifier.classify(Cutout(np.full((height, width, 3), 90, np.uint8)))
+    scores = judge.model.classify(Cutout(np.full((height, width, 3), 90, np.uint8)))
     assert np.isfinite(scores.logits).all() and not scores.familiar
 
 
 def test_the_demo_model_is_the_papers_network_and_knows_strangers(judge):
-    classifier = judge.classifier
+    classifier = judge.model
     assert (classifier.card.provenance["arch"], classifier.card.provenance["precision"]) == ("pajuro", "int8")
     colours = {"ripe": (60, 68, 195), "stone": (95, 95, 95), "leaf": (40, 140, 60), "maize": (40, 170, 220)}
     assert [name for name, colour in colours.items() if classifier.classify(oval(colour)).familiar] == ["ripe"]

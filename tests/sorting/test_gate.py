@@ -42,3 +42,20 @@ def test_a_tie_is_unsure_however_low_the_threshold():
 @pytest.mark.parametrize(("configured", "carried", "used"), [(0.6, 0.8, 0.6), (None, 0.8, 0.8), (None, None, 0.99)])
 def test_the_threshold_is_the_configs_then_the_models_then_the_default(configured, carried, used):
     assert gate(configured, carried).accept_from == used
+
+
+@pytest.mark.parametrize(
+    ("votes", "label", "outcome"),
+    [
+        ([], "", "unknown"),
+        ([(0, "good", 0.9, False)], "", "unknown"),
+        ([(0, "good", 0.9, True), (1, "good", 0.7, True)], "good", "sorted"),
+        ([(0, "good", 0.9, True), (1, "good", 0.4, True)], "good", "unsure"),
+        ([(0, "good", 0.9, True), (0, "bad", 0.6, True)], "good", "unsure"),
+        ([(0, "good", 0.9, True), (0, "bad", 0.4, True)], "good", "sorted"),
+        ([*((frame, "good", 0.9, True) for frame in range(9)), (3, "bad", 0.95, False)], "good", "unsure"),
+    ],
+)
+def test_boxes_must_agree_over_frames(votes, label, outcome):
+    verdict = gate(configured=0.7).judge_boxes(votes)
+    assert (verdict.label, verdict.outcome) == (label, outcome)
