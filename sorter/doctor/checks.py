@@ -26,6 +26,7 @@ from sorter.supervision.health import Health
 from sorter.supervision.symptoms import LEAST_RATE_SHARE
 
 ASSUMED_SPEED_MM_S, ASSUMED_ITEM_MM = 100.0, 25.0
+LONGEST_ROUND_S = 0.5
 MOST_BUSY_SHARE = 0.8
 # Each of these unpacks over the files of opencv-python-headless.
 RIVAL_OPENCVS = {"opencv-python", "opencv-contrib-python", "opencv-contrib-python-headless"}
@@ -89,8 +90,12 @@ def picture(source: Source, rehearsal: Rehearsal) -> str:
 def timing(judge: Judge, source: Source, rehearsal: Rehearsal) -> str:
     """The worst frame brings a new item on every lane."""
     model_s = model_time_s(judge)
-    if isinstance(judge.model, Detector) or model_s > SLOWEST_ON_LOOP_S:
-        return f"the model runs off the loop, at most {1 / model_s:.1f} times a second; items that it misses are late"
+    if (detects := isinstance(judge.model, Detector)) or model_s > SLOWEST_ON_LOOP_S:
+        round_s = model_s * (1 if detects else len(rehearsal.lanes))
+        found = f"the model runs off the loop, and takes {1000 * round_s:.0f} ms to see every lane"
+        if round_s > LONGEST_ROUND_S:
+            raise InputError(f"Too slow: {found}. Use a smaller model.")
+        return found
     busy_ms = 1000 * (rehearsal.tally.frame_time_s(0.5) + len(rehearsal.lanes) * model_s)
     found = f"a frame with a new item on every lane takes about {busy_ms:.1f} of its {1000 / source.fps:.1f} ms"
     if busy_ms > MOST_BUSY_SHARE * 1000 / source.fps:

@@ -103,7 +103,7 @@ def test_a_real_detector_sorts_real_fruit(real_data, sorter, tmp_path):
     settings["model_details"] = {"labels": {47: "apple", 49: "orange"}}
     (tmp_path / "sorter.yaml").write_text(yaml.safe_dump(settings))
     options = ("--model", real_data / "models" / "yolov5n-int8.tflite", "--items", tmp_path / "items.csv")
-    assert sorter("run", "--config", tmp_path / "sorter.yaml", *options, "--model-latency", 0.25).exit_code == 0
+    assert sorter("run", "--config", tmp_path / "sorter.yaml", *options).exit_code == 0
     rows = list(csv.DictReader((tmp_path / "items.csv").read_text().splitlines()))
     assert [row["bin"] for row in rows] == ["accept", "reject", "reject", "reject"]
     # The film ends before the orange reaches the flap.

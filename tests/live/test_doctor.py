@@ -52,7 +52,7 @@ def test_a_silent_camera_does_not_hang_it(command, pi, camera):
 
 
 def test_a_model_too_slow_for_the_frame_rate_fails(command, pi, mocker):
-    mocker.patch("sorter.doctor.checks.model_time_s", return_value=0.02)
+    mocker.patch("sorter.doctor.checks.model_time_s", return_value=0.3)
     assert "Too slow" in failures(command("doctor"))["timing"]
 
 
@@ -66,7 +66,7 @@ def test_two_opencvs_in_one_folder_fail(command, mocker):
 @pytest.mark.parametrize(("share", "all_sorted"), [(1.0, True), (0.6, False)])
 def test_the_least_gap_is_enough_and_much_less_is_not(judge, share, all_sorted):
     config = SCENE.config()
-    gap_mm = capacity(Lane(config.lanes[0], config.camera, None, print), SCENE.speed_mm_s, 25).least_gap_mm
+    gap_mm = capacity(Lane(config.lanes[0], config, print), SCENE.speed_mm_s, 25).least_gap_mm
     gap_s = share * gap_mm / SCENE.speed_mm_s
     score = trial(World(replace(SCENE, gap_s=(gap_s, gap_s))), judge)
     assert score.good > 10 and (score.good_accepted == score.good) == all_sorted and not score.bad_accepted
