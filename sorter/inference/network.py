@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -14,6 +15,7 @@ from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from sorter.camera.frame import Image
 from sorter.config.schema import InputRange
 from sorter.errors import InputError
+from sorter.inference.colour_index import INDEX_INPUT, red_green_index
 
 _LEVELS = np.arange(256.0).reshape(256, 1, 1).repeat(3, axis=2)
 # What a network expects for each pixel value, in red, green and blue.
@@ -31,6 +33,8 @@ class Network:
     def __init__(self, name: str, content: bytes, input_range: InputRange = "0..255") -> None:
         self._interpreter = _interpreter(name, content)
         inputs, outputs = self._interpreter.get_input_details(), self._interpreter.get_output_details()
+        self._index = next((one for one in inputs if INDEX_INPUT in one["name"] and one["shape"].prod() == 1), None)
+        inputs = [one for one in inputs if one is not self._index] or inputs
         shape = inputs[0]["shape"].tolist()
         if len(inputs) != 1 or len(shape) != 4 or shape[0] != 1 or 3 not in (shape[1], shape[3]):
             raise InputError(f"The model {name} does not take one colour picture: its input is {shape}.")
@@ -80,7 +84,17 @@ class Network:
         else:
             values = cv2.LUT(rgb, self._levels)
             self._input()[0] = values.transpose(2, 0, 1) if self._channels_first else values
+        if self._index:
+            self._interpreter.set_tensor(self._index["index"], _stored(red_green_index(rgb), self._index))
         self._interpreter.invoke()
+
+
+def _stored(value: float, tensor: dict[str, Any]) -> np.ndarray:
+    step, zero = tensor["quantization"]
+    if step:
+        limits = np.iinfo(tensor["dtype"])
+        value = min(max(round(value / step) + zero, limits.min), limits.max)
+    return np.full(tensor["shape"], value, tensor["dtype"])
 
 
 def _interpreter(name: str, content: bytes) -> Interpreter:

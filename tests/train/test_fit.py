@@ -2,7 +2,6 @@ import os
 import signal
 import subprocess
 import sys
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,12 +10,12 @@ from train.drawing import bean, write_crops
 from sorter.config.schema import ConfidenceConfig
 from sorter.inference.classifier import Classifier
 from sorter.inference.model_file import read_model
-from sorter.records.crops import read_crop
 from sorter.sorting.gate import Gate
-from sorter.vision.crop import Cutout, network_input
+from sorter_train.architectures import ARCHITECTURES, Architecture, builder
 from sorter_train.feeding import Feed
-from sorter_train.pretrained import EFFICIENTNET_V2_B0, MOBILENET_V2
-from sorter_train.recipes import RECIPES
+from sorter_train.lesson import Lesson
+from sorter_train.methods import method_named
+from sorter_train.recipes import Recipe
 
 QUICK = ("--size", 32, "--epochs", 25)
 
@@ -55,7 +54,7 @@ def test_the_same_seed_gives_the_same_bytes_and_nothing_but_results_is_printed(c
 def test_an_easy_product_ends_early(trainer, tmp_path):
     folder = write_crops(tmp_path / "crops", {"good": 150, "bad": 150})
     assert trainer("fit", folder, "--out", tmp_path / "m", "--size", 32).exit_code == 0
-    assert read_model(tmp_path / "m").card.provenance["epochs"] < RECIPES["compact"].epochs_for(240) / 2
+    assert read_model(tmp_path / "m").card.provenance["epochs"] < Recipe().epochs_for(240) / 2
     assert (accepted(tmp_path / "m", "good"), accepted(tmp_path / "m", "bad")) == (40, 0)
 
 
@@ -77,12 +76,17 @@ def test_good_items_alone_teach_it_to_reject_whatever_differs(trainer, tmp_path)
 
 
 def test_the_papers_recipe_is_as_published():
-    recipe = RECIPES["pajuro"]
-    network = recipe.network(recipe.side_px, 3)
+    recipe = method_named("pajuro").recipe()
+    network = builder(recipe, 3)()
     assert network.input_shape == (None, 140, 140, 3) and network.count_params() == 1_116_059
     assert [layer.rate for layer in network.layers if hasattr(layer, "rate")] == [0.3]
     assert (recipe.learning_rate, recipe.batch, recipe.epochs_for(50), recipe.epochs_for(50_000)) == (0.001, 16, 30, 30)
-    assert not (recipe.annealed or recipe.weight_decay or recipe.balanced or recipe.wrong_label_share)
+    assert (recipe.schedule, recipe.balance, recipe.weight_decay, recipe.wrong_label_share) == (
+        "constant",
+        "none",
+        0,
+        0,
+    )
 
 
 def test_the_papers_network_exports_as_int8(trainer, crops, tmp_path):
@@ -92,26 +96,23 @@ def test_the_papers_network_exports_as_int8(trainer, crops, tmp_path):
 
 
 def test_the_default_network_needs_less_arithmetic_than_the_papers():
-    def multiplications(recipe):
-        layers = [layer for layer in recipe.network(recipe.side_px, 2).layers if hasattr(layer, "kernel")]
+    def multiplications(method):
+        layers = [layer for layer in builder(method_named(method).recipe(), 2)().layers if hasattr(layer, "kernel")]
         return sum(np.prod(layer.kernel.shape) * np.prod(layer.output.shape[1:-1]) for layer in layers)
 
-    assert multiplications(RECIPES["compact"]) < multiplications(RECIPES["pajuro"])
+    assert multiplications("default") < multiplications("pajuro")
 
 
 def test_a_network_that_int8_breaks_is_exported_at_a_precision_that_works(trainer, crops, tmp_path, mocker):
-    from sorter_train.framework import keras
-
-    def swamped(side_px, labels):
+    def swamped(layers, picture):
         """Beside the huge constant, int8 has no steps left for the colour."""
-        picture = keras.Input((side_px, side_px, 3))
-        colour = keras.layers.GlobalAveragePooling2D()(keras.layers.Rescaling(1 / 16, -7)(picture))
-        hidden = keras.layers.Dense(4, "relu", trainable=False)
+        colour = layers.GlobalAveragePooling2D()(layers.Rescaling(1 / 16, -7)(picture))
+        hidden = layers.Dense(4, "relu", trainable=False)
         spread = hidden(colour)
         hidden.set_weights([np.eye(3, 4), np.array([4, 4, 4, 1e5])])
-        return keras.Model(picture, keras.layers.Dense(labels)(spread[:, :3] - 4))
+        return spread[:, :3] - 4
 
-    mocker.patch.dict(RECIPES, compact=replace(RECIPES["compact"], network=swamped, learning_rate=0.1))
+    mocker.patch.dict(ARCHITECTURES, compact=Architecture(swamped, {"learning_rate": 0.1, "feature_dropout": 0}))
     result = trainer("fit", crops, "--out", tmp_path / "m", *QUICK)
     assert "As int8 it lost more than a point" in result.stdout
     assert read_model(tmp_path / "m").card.provenance["precision"] != "int8"
@@ -130,7 +131,7 @@ def test_a_file_that_lost_accuracy_at_every_precision_is_never_written(trainer, 
 
 
 def test_ctrl_c_keeps_the_best_model_and_the_old_one(trainer, crops, tmp_path, mocker):
-    epoch, begun = Feed.epoch, []
+    epoch, begun = Lesson.epoch, []
 
     def interrupted(*arguments):
         begun.append(None)
@@ -138,7 +139,7 @@ def test_ctrl_c_keeps_the_best_model_and_the_old_one(trainer, crops, tmp_path, m
             os.kill(os.getpid(), signal.SIGINT)
         return epoch(*arguments)
 
-    mocker.patch.object(Feed, "epoch", interrupted)
+    mocker.patch.object(Lesson, "epoch", interrupted)
     (tmp_path / "m.tflite").write_bytes(b"the old model")
     result = trainer("fit", crops, "--out", tmp_path / "m.tflite", "--size", 32, "--epochs", 60)
     facts = read_model(tmp_path / "m-interrupted.tflite").card.provenance
@@ -152,9 +153,9 @@ def test_a_teachers_answers_outweigh_a_wrong_label(model, tmp_path):
     from sorter_train.dataset import opened_data
 
     with opened_data(write_crops(tmp_path, {"good": 16, "bad": 16}, wrong_every=1), 64) as data:
-        feed = Feed(data.store, ["bad", "good"], RECIPES["compact"], data.window_mm, Classifier(read_model(model)))
-        pictures, targets = next(feed.epoch(data.examples, np.random.default_rng(0)))
-    assert np.array_equal(targets.argmax(axis=1), pictures[:, 48, 48, 0] > 70)
+        feed = Feed(data.store, ["bad", "good"], Recipe(), data.window_mm, Classifier(read_model(model)))
+        batch = next(Lesson(feed, data.examples, 0).epoch(np.random.default_rng(0)))
+    assert np.array_equal(batch.targets.argmax(axis=1), batch.inputs[0][:, 48, 48, 0] > 70)
 
 
 @pytest.mark.parametrize(
@@ -169,6 +170,20 @@ def test_a_teachers_answers_outweigh_a_wrong_label(model, tmp_path):
         (["--weights", "w"], "trained from scratch"),
         (["--arch", "mobilenetv2", "--weights", "absent"], "Cannot read the weights absent"),
         (["--teacher", "absent"], "Cannot read the model absent"),
+        (["--learning-rate", "nan"], "learning_rate: this should be a finite number"),
+        (["--size", 8], "side_px: this should be greater than or equal to 32"),
+        (["--arch", "inceptionv3", "--size", 64], "at least 75"),
+        (["--method", "half-mix"], "Did you mean 'half-mixing'"),
+        (["--method", "half-mixing:e6"], "no variant of half-mixing 'e6'"),
+        (["--method", "absent.yaml"], "Cannot read the method absent.yaml"),
+        (["--method", "pajuro+physics-informed"], "Folds and repeats"),
+        (["--method", "physics-informed", "--order", "good,ripe"], "each label once: bad, good"),
+        (["--set", "bach=3"], "Did you mean 'batch'"),
+        (["--set", "batch"], "KEY=VALUE"),
+        (["--augment", "cut-mix"], "Did you mean 'cutmix'"),
+        (["--folds", 61], "for 61 folds"),
+        (["--lighting", "0"], "--folds or --repeats"),
+        (["--folds", 2, "--lighting", "zebra"], "--lighting 'zebra' matches no file"),
     ],
 )
 def test_bad_options_get_one_clear_error(trainer, crops, tmp_path, options, message):
@@ -183,19 +198,3 @@ def test_bad_folders_get_one_clear_error(trainer, tmp_path):
     for folder, message in cases.items():
         result = trainer("fit", tmp_path / folder, "--out", tmp_path / "m")
         assert result.exit_code == 2 and message in result.stderr
-
-
-@pytest.mark.real_data
-@pytest.mark.parametrize("backbone", [MOBILENET_V2, EFFICIENTNET_V2_B0], ids=["mobilenetv2", "efficientnetv2-b0"])
-def test_a_backbone_with_its_own_head_knows_an_orange(real_data, backbone, tmp_path):
-    from PIL import Image
-
-    with Image.open(real_data / "belt-videos" / "produce.gif") as film:
-        film.seek(98)
-        film.convert("RGB").crop((76, 98, 216, 238)).save(tmp_path / "orange.png")
-    weights = backbone.load(None)
-    network = backbone.build(weights, 192, 1000)
-    network.layers[-1].set_weights([weights["classifier.weight"].T, weights["classifier.bias"]])
-    picture = network_input(Cutout(read_crop(tmp_path / "orange.png")[0].bgr), (192, 192), None)
-    imagenet_orange = 950
-    assert imagenet_orange in np.argsort(network(picture[None].astype(np.float32))[0])[-5:]

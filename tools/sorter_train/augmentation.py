@@ -1,52 +1,45 @@
-"""Vary a cutout as a belt would: any way round, in other light, a little nearer or further."""
+"""What `--augment` names: how training pictures are altered, and how many altered copies each gets."""
 
-import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 
-import cv2
 import numpy as np
 
-from sorter.vision.crop import Cutout
-
-# Standard deviations of logarithms. Most pictures change little, since shade and size are real cues.
-LIGHT_SPREAD = 0.12
-CAST_SPREAD = 0.03
-SIZE_SPREAD = 0.03
-# Turning blurs, and the appliance sees items unturned, so this share gets only quarter turns.
-UNBLURRED_SHARE = 0.25
-PHOTOGRAPH_ZOOM = (0.95, 1.25)
-PHOTOGRAPH_SHIFT = 0.04
+from sorter_train import alterations
+from sorter_train.alterations import Alteration, of_one_picture
 
 
-def varied(cutout: Cutout, rng: np.random.Generator) -> Cutout:
-    bgr, mask = (_turned_photograph if cutout.mask is None else _turned_item)(cutout, rng)
-    gains = np.exp(rng.normal(0, LIGHT_SPREAD) + rng.normal(0, CAST_SPREAD, 3))
-    mm_per_pixel = cutout.mm_per_pixel and cutout.mm_per_pixel * math.exp(rng.normal(0, SIZE_SPREAD))
-    return Cutout(cv2.transform(bgr, np.diag(gains)), mask, mm_per_pixel)
+@dataclass(frozen=True)
+class Augmentation:
+    as_on_a_belt: bool = False  # varies the cutout, before it becomes the network's input
+    alter: Alteration | None = None
+    # From each label's count to the fixed copies of each of its pictures. Without, every showing is altered afresh.
+    copies: Callable[[np.ndarray], np.ndarray] | None = None
+    twins: bool = False  # each picture and copy also gets a warped twin
+
+    def multipliers(self, counts: np.ndarray) -> np.ndarray:
+        return (1 + (self.copies(counts) if self.copies else np.zeros_like(counts))) * (1 + self.twins)
 
 
-def _turned_item(cutout: Cutout, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray | None]:
-    height, width = cutout.bgr.shape[:2]
-    turn = _turn(rng)
-    size = np.ceil(np.abs(turn) @ (width, height) - 1e-6).astype(int).tolist()
-    matrix = _about_middles(turn, (width, height), size)
-    mask = cv2.warpAffine(cutout.mask, matrix, size, flags=cv2.INTER_NEAREST)
-    return cv2.warpAffine(cutout.bgr, matrix, size, borderMode=cv2.BORDER_REPLICATE), mask
+def _each(copies: int) -> Callable[[np.ndarray], np.ndarray]:
+    return lambda counts: np.full_like(counts, copies)
 
 
-def _turned_photograph(cutout: Cutout, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray | None]:
-    size = cutout.bgr.shape[1::-1]
-    turn = _turn(rng)
-    turned_size = size if abs(turn[0, 0]) > abs(turn[0, 1]) else size[::-1]
-    matrix = _about_middles(turn * rng.uniform(*PHOTOGRAPH_ZOOM), size, turned_size)
-    matrix[:, 2] += rng.uniform(-PHOTOGRAPH_SHIFT, PHOTOGRAPH_SHIFT, 2) * turned_size
-    return cv2.warpAffine(cutout.bgr, matrix, turned_size, borderMode=cv2.BORDER_REFLECT), None
+def _up_to_the_commonest(counts: np.ndarray) -> np.ndarray:
+    return np.ceil((counts.max() - counts) / counts).astype(int)
 
 
-def _turn(rng: np.random.Generator) -> np.ndarray:
-    angle = math.pi / 2 * (int(rng.integers(4)) if rng.random() < UNBLURRED_SHARE else rng.uniform(0, 4))
-    cos, sin, mirror = math.cos(angle), math.sin(angle), 1 if rng.random() < 0.5 else -1
-    return np.array([[cos * mirror, -sin * mirror], [sin, cos]])
+_zoomed = partial(alterations.warped, zoom=(0.8, 1.2), shear_degrees=0.2, mirrors=(1,))
 
-
-def _about_middles(linear: np.ndarray, size: tuple[int, ...], new_size: list[int] | tuple[int, ...]) -> np.ndarray:
-    return np.column_stack([linear, (np.array(new_size) - 1) / 2 - linear @ ((np.array(size) - 1) / 2)])
+AUGMENTATIONS = {
+    "none": Augmentation(),
+    "belt": Augmentation(as_on_a_belt=True),
+    "standard": Augmentation(alter=of_one_picture(alterations.standard), copies=_each(2)),
+    "cutmix": Augmentation(alter=alterations.cut_mixed, copies=_each(1)),
+    "yoco": Augmentation(alter=of_one_picture(alterations.one_half_altered), copies=_each(2)),
+    "half-mix": Augmentation(alter=alterations.half_mixed, copies=_up_to_the_commonest),
+    "half-mix-warp": Augmentation(alter=alterations.half_mixed, copies=_up_to_the_commonest, twins=True),
+    "zoom-flip": Augmentation(alter=of_one_picture(partial(_zoomed, turn_degrees=0))),
+    "turn-shift": Augmentation(alter=of_one_picture(partial(_zoomed, turn_degrees=20, shift_share=0.1))),
+}

@@ -48,7 +48,7 @@ def seemingly_mislabelled(logits: np.ndarray, truth: np.ndarray) -> np.ndarray:
     return strays & (unclear_share.max() <= MOST_UNCLEAR_SHARE) & (stray_share.max() <= MOST_WRONG_LABELS)
 
 
-def calibrated(logits: np.ndarray, truth: np.ndarray) -> Calibration:
+def calibrated(logits: np.ndarray, truth: np.ndarray, may_shift: bool = True) -> Calibration:
     counts = np.bincount(truth)
     evidence = len(counts) ** 2 / (1 / counts).sum()  # the number of balanced examples that these are worth
     coldest = np.log(max(_margins(logits, truth)[1].min(), 0.05) / WIDEST_TYPICAL_MARGIN)
@@ -67,7 +67,8 @@ def calibrated(logits: np.ndarray, truth: np.ndarray) -> Calibration:
     )
     # Balanced data gives no reason to expect a favoured label, so offsets that chance could explain are noise.
     is_chance = chi2.sf(2 * (level.fun - shifted.fun), len(counts) - 1) > SIGNIFICANCE
-    return calibration((level if is_chance and counts.max() < BALANCED_RATIO * counts.min() else shifted).x)
+    is_shifted = may_shift and not (is_chance and counts.max() < BALANCED_RATIO * counts.min())
+    return calibration((shifted if is_shifted else level).x)
 
 
 def _margins(logits: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

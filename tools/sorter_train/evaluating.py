@@ -5,9 +5,6 @@ from itertools import combinations
 from pathlib import Path
 
 import numpy as np
-from rich import box
-from rich.table import Column, Table
-from rich.text import Text
 
 from sorter.cli.terminal import results
 from sorter.errors import InputError, suggestion
@@ -18,7 +15,7 @@ from sorter_train.judging import judged
 from sorter_train.layouts import Part
 from sorter_train.metrics import Figures, figures_of, mcnemar
 from sorter_train.splitting import unpacked_fingerprints
-from sorter_train.tables import tables_of
+from sorter_train.tables import print_tables, tables_of
 from sorter_train.threshold import routings
 
 PICTURE_SIDE_PX = 128  # of mistakes in the report
@@ -52,7 +49,8 @@ def run_evaluation(
                 for one, other in combinations(scored, 2)
             ],
         }
-        _print(figures)
+        results().print(f"{len(examples):,} pictures: {chosen_as}. In brackets: 95% intervals.\n")
+        print_tables(tables_of(figures))
         if json_file:
             write_whole(json_file, json.dumps(figures, indent=1).encode())
         if html:
@@ -90,13 +88,3 @@ def _truth(model: ModelFile, examples: list[Example]) -> np.ndarray:
             raise InputError(f"The model {model.name} has no label '{label}'. {suggestion(label, card.labels)}")
         indices[label] = anything_else
     return np.array([indices[example.label] for example in examples])
-
-
-def _print(figures: Figures) -> None:
-    console = results()
-    console.print(f"{figures['pictures']:,} pictures: {figures['chosen_as']}. In brackets: 95% intervals.\n")
-    for title, (headings, *rows) in tables_of(figures):
-        table = Table(*(Column(Text(heading), overflow="fold") for heading in headings), box=box.SIMPLE_HEAD)
-        for row in rows:
-            table.add_row(*map(Text, row))
-        console.print(title, table)

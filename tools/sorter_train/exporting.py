@@ -14,10 +14,11 @@ from sorter.inference.classifier import Classifier
 from sorter.inference.model_file import ModelCard, packed, unpacked
 from sorter.inference.network import quiet_stderr
 from sorter_train.dataset import Example
-from sorter_train.feeding import Feed
+from sorter_train.feeding import Feed, Inputs
 from sorter_train.framework import keras, tf
+from sorter_train.lesson import Lesson
 from sorter_train.splitting import Split
-from sorter_train.training import predictor
+from sorter_train.stepping import predictor
 
 MOST_ACCURACY_LOST = 0.01
 # Where one label is common, a broken file can be as often right as the network; its logits give it away.
@@ -41,15 +42,19 @@ class Exported:
 
 
 def export(network: Any, feed: Feed, split: Split, seed: int) -> Exported:
-    rng = np.random.default_rng(seed)
-    chosen = np.resize(rng.permutation(len(split.training)), QUANTIZATION_PICTURES)
-    pictures = [feed.picture(feed.varied(split.training[index], rng)) for index in chosen]
+    rng, lesson = np.random.default_rng(seed), Lesson(feed, split.training, seed)
+    chosen = np.resize(rng.permutation(len(lesson.showings)), QUANTIZATION_PICTURES)
+    pictures = [lesson.shown(index, version, rng)[0].rgb for index, version in lesson.showings[chosen]]
+    # The input's scale comes from these pictures, and must span every pixel value.
+    spanning = pictures[0].copy()
+    spanning[0, 0], spanning[-1, -1] = 0, 255
+    samples = feed.inputs([spanning, *pictures])
     truth = feed.truth(split.validation)
     expected = predictor(network)(feed.unvaried(split.validation, from_files=True))
     card = ModelCard(labels=feed.labels, window_mm=feed.window_mm)
     refusals: list[str] = []
     for precision in Precision:
-        flatbuffer = converted(network, precision, pictures)
+        flatbuffer = converted(network, precision, samples)
         logits = _file_logits(flatbuffer, card, split.validation)
         harm = degradation(expected, logits, truth)
         if harm is None:
@@ -68,17 +73,18 @@ def degradation(expected: np.ndarray, logits: np.ndarray, truth: np.ndarray) -> 
     return None
 
 
-def converted(network: Any, precision: Precision, pictures: list[np.ndarray]) -> bytes:
+def converted(network: Any, precision: Precision, samples: Inputs) -> bytes:
     # A free batch size would leave operations that XNNPACK cannot take.
-    single = keras.Input(batch_shape=(1, *pictures[0].shape))
+    single = [keras.Input(batch_shape=(1, *one.shape[1:]), name=one.name) for one in network.inputs]
     converter = tf.lite.TFLiteConverter.from_keras_model(keras.Model(single, network(single)))
     if precision is not Precision.FLOAT32:
         converter.optimizations = [tf.lite.Optimize.DEFAULT]
     if precision is Precision.INT8:
-        # The input's scale comes from these pictures, and must span every pixel value.
-        spanning = pictures[0].copy()
-        spanning[0, 0], spanning[-1, -1] = 0, 255
-        converter.representative_dataset = lambda: ([one[None].astype(np.float32)] for one in [spanning, *pictures])
+        # By name, because the converter puts several inputs in an order of its own.
+        converter.representative_dataset = lambda: (
+            {one.name: value[None].astype(np.float32) for one, value in zip(single, sample, strict=True)}
+            for sample in zip(*samples, strict=True)
+        )
         converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS_INT8]
         converter.inference_input_type = converter.inference_output_type = tf.int8
     with contextlib.redirect_stdout(io.StringIO()), quiet_stderr(), warnings.catch_warnings(action="ignore"):

@@ -1,6 +1,6 @@
-"""`sorter-train fit`: check the options, fit, write the model and say how good it is."""
+"""`sorter-train fit`: fit, write the model and say how good it is."""
 
-from dataclasses import replace
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 import numpy as np
@@ -8,50 +8,42 @@ import numpy as np
 from sorter.cli.terminal import results
 from sorter.errors import InputError
 from sorter.files import check_outputs, write_whole
-from sorter_train.dataset import opened_data
+from sorter_train.dataset import DataSet, opened_data
 from sorter_train.fitting import Fitted, Plan, fit
+from sorter_train.hsv_ranges import hsv_table
 from sorter_train.metrics import Share
-from sorter_train.pretrained import Backbone
-from sorter_train.recipes import Recipe, recipe_named
+from sorter_train.repeating import Scorer, run_tables, splits_for
+from sorter_train.tables import print_tables
 
 # Stored pictures keep this much more detail than the network takes, so that turning them costs no sharpness.
 STORED_DETAIL = 1.75
 
 
-def chosen_recipe(
-    arch: str,
-    epochs: int | None,
-    size: int | None,
-    batch: int | None,
-    learning_rate: float | None,
-    weights: Path | None,
-) -> Recipe:
-    recipe = recipe_named(arch)
-    if weights and not isinstance(recipe.network, Backbone):
-        raise InputError(f"--weights is for a pretrained --arch; '{arch}' is trained from scratch.")
-    if learning_rate is not None and not 0 < learning_rate <= 1:
-        raise InputError(f"--learning-rate is above 0 and at most 1; it is {learning_rate:g}.")
-    return replace(
-        recipe,
-        epoch_bounds=(epochs, epochs) if epochs else recipe.epoch_bounds,
-        side_px=size or recipe.side_px,
-        batch=batch or recipe.batch,
-        learning_rate=learning_rate or recipe.learning_rate,
-        weights=weights,
-    )
+def data_for(folder: Path, side_px: int, group_by: str | None) -> AbstractContextManager[DataSet]:
+    return opened_data(folder, round(STORED_DETAIL * side_px), group_by)
 
 
-def run_fit(folder: Path, out: Path, plan: Plan, group_by: str | None) -> None:
-    inputs = [plan.recipe.weights, Path(plan.teacher.name) if plan.teacher else None]
-    check_outputs([out], inputs)
-    with opened_data(folder, round(STORED_DETAIL * plan.recipe.side_px), group_by) as data:
+def run_fit(folder: Path, out: Path, plan: Plan, group_by: str | None, lighting: str | None) -> None:
+    recipe = plan.recipe
+    check_outputs([out], [recipe.weights, Path(plan.teacher.name) if plan.teacher else None])
+    if lighting and not (recipe.folds or recipe.repeats):
+        raise InputError("--lighting breaks down the scores of --folds or --repeats. Give one of them.")
+    with data_for(folder, recipe.side_px, group_by) as data:
         check_outputs([out], [example.entry.path for example in data.examples if example.entry.path.name == out.name])
         data.warn_of_unreadable()
+        splits, scorer = splits_for(data, recipe, plan.seed), Scorer(data, lighting)
         fitted = fit(data, plan)
-    if fitted.interrupted and out.exists():  # a half-trained model must not replace a finished one
-        out = out.with_stem(f"{out.stem}-interrupted")
-    write_whole(out, fitted.model.content)
-    results().print("\n".join(_account(out, fitted)), soft_wrap=True)
+        if fitted.interrupted and out.exists():  # a half-trained model must not replace a finished one
+            out = out.with_stem(f"{out.stem}-interrupted")
+        write_whole(out, fitted.model.content)
+        results().print("\n".join(_account(out, fitted)), soft_wrap=True)
+        if recipe.hsv_ranges:
+            print_tables([hsv_table(data)])
+        if splits and not fitted.interrupted:
+            runs = [scorer.run(parts, plan, plan.seed + number) for number, parts in enumerate(splits)]
+            kind = "folds" if recipe.folds else "random splits"
+            results().print(f"Fitted again on {len(runs)} {kind}, and scored on what each held out.\n")
+            print_tables(run_tables({recipe.arch: runs}))
 
 
 def _account(out: Path, fitted: Fitted) -> list[str]:
@@ -68,6 +60,12 @@ def _account(out: Path, fitted: Fitted) -> list[str]:
         lines.append(f"{' '.join(fitted.export_refusals)} So it was exported as {facts['precision']}.")
     if len(facts["pictures"]) == 1:
         lines.append("With one label, whatever differs from it is unknown. The defects counted below are made up.")
+    if line := fitted.line:
+        order = ", ".join(card.labels[index] for index in np.argsort(line.ranks))
+        lines.append(
+            f"Rank = {line.slope:.2f} x red/green {line.intercept:+.2f} (R squared {line.r_squared:.2f}), "
+            f"counting from 0: {order}."
+        )
     held_out = len(parts.validation)
     lines.append(
         f"On {held_out:,} held out: {Share(round(facts['validation_accuracy'] * held_out), held_out)} right. "

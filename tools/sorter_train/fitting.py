@@ -2,21 +2,20 @@
 
 import signal
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
-from functools import partial
 from importlib.metadata import version
-from typing import Any
 
 from sorter.errors import InputError
 from sorter.inference.classifier import Classifier
 from sorter.inference.model_file import ModelCard, ModelFile, packed, unpacked
+from sorter_train.architectures import builder
 from sorter_train.calibration import calibrated, seemingly_mislabelled
 from sorter_train.dataset import DataSet, Example
 from sorter_train.feeding import Feed
 from sorter_train.judging import Judged, judged
-from sorter_train.pretrained import Backbone
+from sorter_train.physics import Line, fitted_line
 from sorter_train.recipes import Recipe
 from sorter_train.splitting import Split, packed_fingerprints, split
 from sorter_train.strangers import likenesses
@@ -31,6 +30,7 @@ class Plan:
     good: list[str] = field(default_factory=list)
     test_share: float = 0.0
     teacher: ModelFile | None = None
+    order: list[str] = field(default_factory=list)  # of ripeness, for the physics loss
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,7 @@ class Fitted:
     goal_met: bool
     interrupted: bool
     export_refusals: list[str]
+    line: Line | None
 
 
 def fit(data: DataSet, plan: Plan) -> Fitted:
@@ -55,12 +56,18 @@ def fit(data: DataSet, plan: Plan) -> Fitted:
     return fit_split(data, labels, parts, plan)
 
 
-def fit_split(data: DataSet, labels: list[str], parts: Split, plan: Plan) -> Fitted:
-    recipe, routes = plan.recipe, routings(labels, plan.good)
+def feed_for(data: DataSet, labels: list[str], parts: Split, plan: Plan) -> Feed:
     if plan.teacher and plan.teacher.card.labels != labels:
         raise InputError(f"The teacher's labels are {plan.teacher.card.labels}, but the data's are {labels}.")
-    feed = Feed(data.store, labels, recipe, data.window_mm, Classifier(plan.teacher) if plan.teacher else None)
-    build = _builder(recipe, len(labels))
+    feed = Feed(data.store, labels, plan.recipe, data.window_mm, Classifier(plan.teacher) if plan.teacher else None)
+    if plan.recipe.physics_weight is None:
+        return feed
+    return replace(feed, line=fitted_line(feed.indices(parts.training), feed.truth(parts.training), labels, plan.order))
+
+
+def fit_split(data: DataSet, labels: list[str], parts: Split, plan: Plan) -> Fitted:
+    recipe, routes = plan.recipe, routings(labels, plan.good)
+    feed, build = feed_for(data, labels, parts, plan), builder(recipe, len(labels))
 
     from sorter_train.exporting import export
     from sorter_train.training import train
@@ -71,7 +78,7 @@ def fit_split(data: DataSet, labels: list[str], parts: Split, plan: Plan) -> Fit
 
     truth = feed.truth(parts.validation)
     is_trusted = ~seemingly_mislabelled(exported.logits, truth)
-    calibration = calibrated(exported.logits[is_trusted], truth[is_trusted])
+    calibration = calibrated(exported.logits[is_trusted], truth[is_trusted], recipe.offsets)
     card = ModelCard(
         labels=labels,
         window_mm=feed.window_mm,
@@ -85,7 +92,8 @@ def fit_split(data: DataSet, labels: list[str], parts: Split, plan: Plan) -> Fit
 
     provenance = {
         "made_by": f"sorter-train {version('sorter')}",
-        "arch": recipe.name,
+        "arch": recipe.arch,
+        "recipe": recipe.model_dump(exclude={"weights"}),
         "precision": exported.precision,
         "epochs": trained.kept_epoch,
         "seed": plan.seed,
@@ -95,24 +103,18 @@ def fit_split(data: DataSet, labels: list[str], parts: Split, plan: Plan) -> Fit
         "validation_accuracy": round(float((calibration.applied(exported.logits).argmax(axis=1) == truth).mean()), 4),
         "float_accuracy": round(exported.float_accuracy, 4),
         "exported_accuracy": round(float((exported.logits.argmax(axis=1) == truth).mean()), 4),
-        "history": [{key: round(value, 4) for key, value in asdict(epoch).items()} for epoch in trained.history],
+        "history": [{key: round(value, 7) for key, value in asdict(epoch).items()} for epoch in trained.history],
         "trained_on": packed_fingerprints(parts.training),
         "validated_on": packed_fingerprints(parts.validation),
     }
     model = _model(exported.flatbuffer, card.model_copy(update={"accept_from": accept_from, "provenance": provenance}))
     test = judged(model, parts.test, feed.truth(parts.test)) if parts.test else None
     validation = replace(validation, model=model, accept_from=accept_from)
-    return Fitted(model, parts, validation, test, routes, goal_met, trained.interrupted, exported.refusals)
+    return Fitted(model, parts, validation, test, routes, goal_met, trained.interrupted, exported.refusals, feed.line)
 
 
 def _model(flatbuffer: bytes, card: ModelCard) -> ModelFile:
     return unpacked("being fitted", packed(flatbuffer, card))
-
-
-def _builder(recipe: Recipe, labels: int) -> Callable[[], Any]:
-    if isinstance(recipe.network, Backbone):
-        return partial(recipe.network.build, recipe.network.load(recipe.weights), recipe.side_px, labels)
-    return partial(recipe.network, recipe.side_px, labels)
 
 
 def _with_spoiled(examples: list[Example], label: str) -> list[Example]:

@@ -19,15 +19,15 @@ COPY_MOST_SHARE_OF_DETAIL = 0.08
 ROBOFLOW_MARK = ".rf."
 
 
-def compiled_pattern(group_by: str | None, paths: list[Path]) -> re.Pattern[str] | None:
+def compiled_pattern(group_by: str | None, paths: list[Path], option: str = "--group-by") -> re.Pattern[str] | None:
     if group_by is None:
         return None
     try:
         pattern = re.compile(normal_name(group_by))
     except re.error as error:
-        raise InputError(f"--group-by is not a regular expression: {error}.") from error
-    if not any(_named_group(pattern, path) for path in paths):
-        raise InputError(f"--group-by '{group_by}' matches no file's name, such as {paths[0].name}.")
+        raise InputError(f"{option} is not a regular expression: {error}.") from error
+    if not any(named_group(pattern, path) for path in paths):
+        raise InputError(f"{option} '{group_by}' matches no file's name, such as {paths[0].name}.")
     return pattern
 
 
@@ -58,13 +58,13 @@ def groups_of(
     keys = []
     for path, item, original in zip(paths, items, originals, strict=True):
         source, mark, _ = path.name.partition(ROBOFLOW_MARK)
-        named = pattern and _named_group(pattern, path)
+        named = pattern and named_group(pattern, path)
         found = {"file": path, "item": item, "copy": str(original), "source": mark and source, "name": named}
         keys.append([pair for pair in found.items() if pair[1]])
     return _components(len(paths), _sharing(keys))
 
 
-def _named_group(pattern: re.Pattern[str], path: Path) -> str | None:
+def named_group(pattern: re.Pattern[str], path: Path) -> str | None:
     match = pattern.search(normal_name(path.name))
     return match and ("/".join(match.groups("")) if pattern.groups else match[0])
 

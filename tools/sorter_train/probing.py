@@ -18,14 +18,19 @@ _QUANTILES = (0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98)
 _HALO = np.ones((5, 5), np.uint8)
 
 
+def item_mask(cutout: Cutout) -> np.ndarray:
+    """A photograph's subject is taken to be its middle."""
+    if cutout.mask is not None and cutout.mask.any():
+        return cutout.mask
+    height, width = cutout.bgr.shape[:2]
+    mask = np.zeros((height, width), np.uint8)
+    mask[height // 4 : height - height // 4, width // 4 : width - width // 4] = 255
+    return mask
+
+
 def of_item(cutout: Cutout) -> np.ndarray:
     """Colour, texture, size and shape."""
-    height, width = cutout.bgr.shape[:2]
-    mask = cutout.mask
-    if mask is None or not mask.any():
-        mask = np.zeros((height, width), np.uint8)
-        mask[height // 4 : height - height // 4, width // 4 : width - width // 4] = 255
-    colours = shade_and_tint(cutout.bgr)
+    mask, colours = item_mask(cutout), shade_and_tint(cutout.bgr)
     edges = np.abs(cv2.Laplacian(colours[..., 0], cv2.CV_16S))
     pixels = np.column_stack([colours[mask > 0], edges[mask > 0]])
     outline = max(cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], key=cv2.contourArea)

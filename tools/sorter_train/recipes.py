@@ -1,74 +1,63 @@
-"""What `--arch` names: a network, and the settings that it is trained with."""
+"""Every setting of a training. The defaults are those of a plain `fit`; a network, a method or a flag changes them."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Literal
 
-import numpy as np
-
-from sorter.errors import InputError, suggestion
-from sorter.vision.crop import Cutout
-from sorter_train import networks
-from sorter_train.augmentation import varied
-from sorter_train.pretrained import EFFICIENTNET_V2_B0, MOBILENET_V2, Backbone
+from pydantic import BaseModel, ConfigDict, Field
 
 WARM_UP_SHARE = 0.1
 
 
-@dataclass(frozen=True)
-class Recipe:
-    name: str
-    network: Callable[[int, int], Any] | Backbone  # a function takes the input's side and the number of labels
-    side_px: int
-    learning_rate: float
-    # A small set needs more passes than a large one: epochs are chosen to show about this many pictures, within bounds.
-    pictures_shown: int
-    epoch_bounds: tuple[int, int]
-    batch: int = 32
-    annealed: bool = True  # the rate warms up, then falls along a cosine
-    weight_decay: float = 0.05
-    balanced: bool = True  # rare labels are shown more often
-    wrong_label_share: float = 0.04  # the loss expects this many, and so does not bend the network to fit them
-    augment: Callable[[Cutout, np.random.Generator], Cutout] = varied
+class Recipe(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    arch: str = "compact"
     weights: Path | None = None  # a backbone's, in place of the download
+    side_px: int = Field(default=96, ge=32, le=512)
+    feature_dropout: float = Field(default=0.1, ge=0, lt=1)
+    dense_layers: int = Field(default=0, ge=0, le=16)
+    dense_units: int = Field(default=128, ge=1, le=4096)
+    dense_dropout: float = Field(default=0, ge=0, lt=1)
+    dense_l2: float = Field(default=0, ge=0)
+    frozen_layers: int = Field(default=0, ge=0)  # a backbone's first convolutions, which keep their weights
+    tuned_layers: int = Field(default=0, ge=0)  # its last convolutions, which thaw for a second round
+
+    # A small set needs more passes than a large one: epochs are chosen to show about this many pictures, within bounds.
+    pictures_shown: int = Field(default=64_000, ge=1)
+    least_epochs: int = Field(default=12, ge=1, le=10_000)
+    most_epochs: int = Field(default=120, ge=1, le=10_000)
+    epochs: int | None = Field(default=None, ge=1, le=10_000)  # in place of that choice
+    patience: int | None = Field(
+        default=None, ge=1
+    )  # epochs without a better validation loss, after which the best is kept
+    batch: int = Field(default=32, ge=2, le=512)
+    optimizer: Literal["adam", "rmsprop", "sgd"] = "adam"
+    learning_rate: float = Field(default=0.004, gt=0, le=1)
+    schedule: Literal["cosine", "constant", "plateau"] = "cosine"
+    weight_decay: float = Field(default=0.05, ge=0, le=1)  # decoupled, which makes Adam AdamW
+
+    augment: str = "belt"
+    balance: Literal["oversample", "weights", "normalised-weights", "none"] = "oversample"
+    # The loss expects this many, and so does not bend the network to fit them.
+    wrong_label_share: float = Field(default=0.04, ge=0, lt=1)
+    physics_weight: float | None = Field(default=None, ge=0)  # with any, the red/green index is a second input
+    offsets: bool = True  # calibration may undo a bias towards a label
+
+    folds: int | None = Field(default=None, ge=2, le=100)
+    repeats: int | None = Field(default=None, ge=2, le=100)
+    repeat_test_share: float = Field(default=0.25, gt=0, le=0.5)
+    hsv_ranges: bool = False
+
+    def epoch_bounds(self) -> tuple[int, int]:
+        return (self.epochs, self.epochs) if self.epochs else (self.least_epochs, self.most_epochs)
 
     def epochs_for(self, pictures: int) -> int:
-        least, most = self.epoch_bounds
+        least, most = self.epoch_bounds()
         return min(max(round(self.pictures_shown / pictures), least), most)
 
     def rate_at(self, share_done: float) -> float:
-        if not self.annealed:
+        if self.schedule != "cosine":
             return self.learning_rate
         fallen = max(share_done - WARM_UP_SHARE, 0) / (1 - WARM_UP_SHARE)
         return self.learning_rate * min(share_done / WARM_UP_SHARE, (1 + math.cos(math.pi * fallen)) / 2)
-
-
-RECIPES = {
-    recipe.name: recipe
-    for recipe in (
-        Recipe("compact", networks.compact, 96, 0.004, pictures_shown=64_000, epoch_bounds=(12, 120)),
-        Recipe(
-            "pajuro",
-            networks.pajuro,
-            140,
-            0.001,
-            pictures_shown=0,
-            epoch_bounds=(30, 30),
-            batch=16,
-            annealed=False,
-            weight_decay=0,
-            balanced=False,
-            wrong_label_share=0,
-        ),
-        Recipe("mobilenetv2", MOBILENET_V2, 128, 0.001, pictures_shown=16_000, epoch_bounds=(5, 30)),
-        Recipe("efficientnetv2-b0", EFFICIENTNET_V2_B0, 128, 0.001, pictures_shown=16_000, epoch_bounds=(5, 30)),
-    )
-}
-
-
-def recipe_named(name: str) -> Recipe:
-    if name not in RECIPES:
-        raise InputError(f"There is no network '{name}'. {suggestion(name, RECIPES)}")
-    return RECIPES[name]

@@ -29,7 +29,29 @@ def split(examples: list[Example], seed: int, test_share: float = 0.0) -> Split:
         own = order.index(example.entry.part or Part.TRAINING)
         rank[example.group] = min(own, rank.get(example.group, own))
     training, validation, test = ([one for one in examples if rank[one.group] == index] for index in range(3))
-    labels = _labels(examples)
+    return _completed(training, validation, test, seed, test_share)
+
+
+def fold_splits(examples: list[Example], folds: int, seed: int) -> list[Split]:
+    """Each fold is the test part in turn, whatever the layout's parts. Validation comes out of the other folds."""
+    numbers = fold_numbers(examples, folds, seed).tolist()
+    parts = [[one for one, own in zip(examples, numbers, strict=True) if own == fold] for fold in range(folds)]
+    for label in sorted(_labels(examples)):
+        if not all(label in _labels(part) for part in parts):
+            raise InputError(f"'{label}' has too few pictures, or groups of them, for {folds} folds.")
+    rests = ([one for other in parts if other is not part for one in other] for part in parts)
+    return [_completed(rest, [], part, seed) for rest, part in zip(rests, parts, strict=True)]
+
+
+def random_split(examples: list[Example], seed: int, test_share: float) -> Split:
+    """Draws all three parts, whatever the layout's own."""
+    return _completed(examples, [], [], seed, test_share)
+
+
+def _completed(
+    training: list[Example], validation: list[Example], test: list[Example], seed: int, test_share: float = 0.0
+) -> Split:
+    labels = _labels(training + validation + test)
     counts = Counter(example.label for example in training + validation)
     for label in sorted(labels):
         if counts[label] < LEAST_PER_LABEL:

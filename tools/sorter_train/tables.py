@@ -1,12 +1,25 @@
 """An evaluation's figures as tables of text, for the terminal and the report alike."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
+from rich import box
+from rich.table import Column, Table
+from rich.text import Text
+
+from sorter.cli.terminal import results
 from sorter_train.metrics import Figures, with_interval
 
 Rows = list[list[str]]  # headings first
 
 SIGNIFICANCE = 0.05
+
+
+def print_tables(tables: Iterable[tuple[str, Rows]]) -> None:
+    for title, (headings, *rows) in tables:
+        table = Table(*(Column(Text(heading), overflow="fold") for heading in headings), box=box.SIMPLE_HEAD)
+        for row in rows:
+            table.add_row(*map(Text, row))
+        results().print(title, table)
 
 
 def tables_of(figures: Figures) -> Iterator[tuple[str, Rows]]:
