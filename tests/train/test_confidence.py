@@ -32,6 +32,14 @@ def test_an_even_handed_network_is_seldom_shifted():
     assert sum(any(calibrated(*one).offsets) for one in sets) <= 3
 
 
+def test_a_few_hidden_defects_do_not_move_the_boundary_into_the_good_items():
+    rng = np.random.default_rng(0)
+    leads = np.concatenate([rng.normal(-3, 1.5, 900), rng.normal(5, 0.5, 100), rng.normal(3, 1.5, 1000)])
+    logits = np.column_stack([-leads, leads]) / 2
+    said = calibrated(logits, np.repeat([0, 1], 1000)).applied(logits).argmax(axis=1)
+    assert said[1000:].mean() > 0.95
+
+
 def test_clear_mistakes_on_an_easy_product_are_blamed_on_the_labels():
     logits, truth = two_class_logits(12, 200, np.random.default_rng(0))
     truth[:10] = 1 - truth[:10]

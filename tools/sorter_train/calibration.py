@@ -1,10 +1,12 @@
 """Scale and shift logits until confidence says how often the network is right, with all labels equally common."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import log_softmax
+from scipy.optimize import minimize, minimize_scalar
+from scipy.special import log_softmax, softmax
 from scipy.stats import chi2
 
 # With no mistake to go by, the fit would run off to certainty. It stops where the least sure label's typical item
@@ -52,23 +54,34 @@ def calibrated(logits: np.ndarray, truth: np.ndarray, may_shift: bool = True) ->
     counts = np.bincount(truth)
     evidence = len(counts) ** 2 / (1 / counts).sum()  # the number of balanced examples that these are worth
     coldest = np.log(max(_margins(logits, truth)[1].min(), 0.05) / WIDEST_TYPICAL_MARGIN)
+    temperatures = (coldest, coldest + 10)
 
     def calibration(values: np.ndarray) -> Calibration:
         return Calibration(float(np.exp(values[0])), values[1:].tolist())
 
-    def cost(values: np.ndarray) -> float:
-        loss = balanced_loss(calibration(values).applied(logits), truth)
-        return evidence * loss + float(values[1:] @ values[1:]) / (2 * OFFSET_SPREAD**2)
+    def fitted(loss: Callable[[np.ndarray, np.ndarray], float], offsets: tuple[float | None, float | None]) -> Any:
+        def cost(values: np.ndarray) -> float:
+            prior = float(values[1:] @ values[1:]) / (2 * OFFSET_SPREAD**2)
+            return evidence * loss(calibration(values).applied(logits), truth) + prior
 
-    start, temperatures = [coldest, *np.zeros(len(counts))], (coldest, coldest + 10)
-    level, shifted = (
-        minimize(cost, start, method="L-BFGS-B", bounds=[temperatures, *[offsets] * len(counts)])
-        for offsets in ((0, 0), (None, None))
-    )
+        bounds = [temperatures, *[offsets] * len(counts)]
+        return minimize(cost, [coldest, *np.zeros(len(counts))], method="L-BFGS-B", bounds=bounds)
+
+    level, shifted = fitted(balanced_loss, (0, 0)), fitted(balanced_loss, (None, None))
     # Balanced data gives no reason to expect a favoured label, so offsets that chance could explain are noise.
     is_chance = chi2.sf(2 * (level.fun - shifted.fun), len(counts) - 1) > SIGNIFICANCE
-    is_shifted = may_shift and not (is_chance and counts.max() < BALANCED_RATIO * counts.min())
-    return calibration((shifted if is_shifted else level).x)
+    if not may_shift or (is_chance and counts.max() < BALANCED_RATIO * counts.min()):
+        return calibration(level.x)
+    # Under log loss, a few defects that look wholly sound would drag the boundary into the good items.
+    bounded = calibration(fitted(_balanced_brier_score, (None, None)).x)
+    shift = np.multiply(bounded.offsets, bounded.temperature)
+    warmth = minimize_scalar(lambda log: balanced_loss((logits + shift) / np.exp(log), truth), bounds=temperatures).x
+    return calibration(np.array([warmth, *shift / np.exp(warmth)]))
+
+
+def _balanced_brier_score(logits: np.ndarray, truth: np.ndarray) -> float:
+    errors = softmax(logits, axis=1) - np.eye(logits.shape[1])[truth]
+    return float(np.average((errors**2).sum(axis=1), weights=1 / np.bincount(truth)[truth]))
 
 
 def _margins(logits: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
