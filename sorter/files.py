@@ -1,11 +1,15 @@
 """Reading and writing users' files without losing any."""
 
 import os
+import shutil
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from sorter.errors import InputError
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def normal_name(text: str) -> str:
@@ -41,17 +45,43 @@ def made_folder(folder: Path) -> Path:
     return folder
 
 
-def write_whole(path: Path, content: bytes) -> None:
+def write_whole(path: Path, content: bytes, mode: int = 0o666) -> None:
     """Replace a file so that a power cut leaves the old content or the new, never a part."""
-    partial = path.with_name(f".{path.name}.partial")
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
-        with partial.open("wb") as file:
+        with open(partial, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
+        with suppress(FileNotFoundError):
+            shutil.copymode(path, partial)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+    if os.name == "posix":  # the new name lasts only once its folder is on the disk too
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+
+@contextmanager
+def held_lock(path: Path, purpose: str) -> Iterator[None]:
+    """It ends with the process, however that ends."""
+    from filelock import FileLock, Timeout
+
+    try:
+        lock = FileLock(path, timeout=0, mode=0o666, thread_local=False).acquire()
+    except Timeout as error:
+        raise InputError(f"Another sorter is already {purpose} ({path}).") from error
+    with lock:
+        yield
+
+
+def as_text(value: str) -> str:
+    """Keep a spreadsheet from running a user's name or label as a formula."""
+    return f"'{value}" if value.startswith(_FORMULA_STARTS) else value
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:

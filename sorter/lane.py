@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sorter.camera.frame import Frame
 from sorter.config.schema import REJECT, Config, LaneConfig
@@ -16,6 +16,7 @@ from sorter.vision.items import Item, Sighting
 from sorter.vision.region import Region
 from sorter.vision.watcher import Watcher
 
+SWING_STAY_S = 0.5
 REPLAN_S = 0.6 * PLAN_S
 # A stray item's guard covers this many times the slip that it would add on the way to the gate, and its own length.
 STRAY_ALLOWANCE = 2.0
@@ -34,7 +35,13 @@ class ItemRecord:
     length_mm: float
     width_mm: float
     size: str
-    cutout: Cutout | None  # None unless it was seen whole and alone
+    cutout: Cutout | None  # a view into its frame; None if it was never wholly in the region
+    is_clear: bool  # seen whole and alone, and riding the belt
+
+    def kept(self, with_picture: bool) -> "ItemRecord":
+        """One that does not keep a whole frame alive."""
+        cutout = self.cutout if with_picture else None
+        return replace(self, cutout=cutout and replace(cutout, bgr=cutout.bgr.copy()))
 
 
 class Lane:
@@ -43,25 +50,32 @@ class Lane:
     def __init__(self, config: LaneConfig, machine: Config, report: Callable[[ItemRecord], None]) -> None:
         self.config, camera = config, machine.camera
         self.region = Region(config, camera.mm_per_pixel)
-        self.watcher = Watcher(self.region)
-        self.planner = Planner(config, place_error_mm=self.region.cell_px * camera.mm_per_pixel)
-        self.riders: dict[Item, Rider] = {}
-        self._by_passage: dict[Passage, Rider] = {}
         self._report, self._size_of = report, machine.size_of
-        self.jury: Jury | None = None
         self._latency_s = camera.latency_s
         self._gate_mm = self.region.length_px * camera.mm_per_pixel + config.gate_distance_mm
-        self._motion = self.watcher.motion
         self._counted = 0
+        self._swing: list[Move] = []
+        self.jury: Jury | None = None
+        self.held: Outcome | None = None
+        self.start_afresh()
+
+    def start_afresh(self) -> None:
+        """Forget the belt and all that is on it. The flap must be on reject."""
+        self.watcher = Watcher(self.region)
+        self.planner = Planner(self.config, place_error_mm=self.region.cell_px * self.region.mm_per_pixel)
+        self.riders: dict[Item, Rider] = {}
+        self._by_passage: dict[Passage, Rider] = {}
+        self._motion = self.watcher.motion
         self._replan_s = math.inf
         self._needs_odometer = False
-        self.held: Outcome | None = None
 
     def use(self, court: Court | None, machine: Config) -> None:
         """Judge by another product from now on. Replan afterwards: what is under way is rejected."""
         self.jury = Jury(court, self.region, self._rule, self._look_again) if court else None
         self._size_of = machine.size_of
         self.planner.refuse_all(Outcome.PAUSED)
+        for rider in self.riders.values():
+            rider.views = []  # they are in the old model's terms
 
     def see(self, frame: Frame) -> bool:
         """Returns whether the flap needs a new plan."""
@@ -103,7 +117,20 @@ class Lane:
 
     def plan(self, now_s: float) -> list[Move]:
         self._replan_s = now_s + REPLAN_S if self._needs_odometer else math.inf
-        return self.planner.plan(self._motion, now_s)
+        moves = self.planner.plan(self._motion, now_s)
+        if self._swing and now_s < self._swing[-1].time_s:
+            if self.held and not any(item.counts for item in self.riders):
+                return [move for move in self._swing if move.time_s > now_s]
+            self._swing = []  # the planner knows nothing of a swing, and takes the flap to be on reject
+            return [Move(now_s, REJECT)]
+        return moves
+
+    def swing(self, now_s: float) -> list[Move]:
+        """To each bin and back, for a person to watch. Only for a lane that is held and empty."""
+        stay_s = max(SWING_STAY_S, self.planner.flap.longest_swing_s)
+        stops = [stop for name in self.config.servo.bins if name != REJECT for stop in (name, REJECT)] * 2
+        self._swing = [Move(now_s + number * stay_s, stop) for number, stop in enumerate(stops)]
+        return self._swing
 
     def report_passed(self, now_s: float) -> None:
         for passage in self.planner.passed(now_s):
@@ -192,6 +219,7 @@ class Lane:
                 item.length_mm,
                 item.width_mm,
                 self._size_of(item.length_mm, item.width_mm),
-                rider.cutout if item.is_beyond_doubt else None,
+                rider.cutout,
+                item.is_beyond_doubt and rider.cutout is not None,
             )
         )

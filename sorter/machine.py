@@ -16,6 +16,7 @@ from sorter.camera.frame import Frame
 from sorter.camera.pacing import LatestFrames
 from sorter.clock import LOOP_PRIORITY, Clock, RealClock, ahead_of_other_programs
 from sorter.config.schema import Config
+from sorter.errors import InputError
 from sorter.lane import ItemRecord, Lane
 from sorter.sorting.gate import Outcome
 from sorter.sorting.judge import Judge
@@ -48,7 +49,9 @@ class Machine:
         self.clock = clock
         self._stopping = False
         self._latest: LatestFrames | None = None
-        self._listeners = listeners
+        self.listeners = list(listeners)
+        self.observers: list[Observer] = []
+        self.is_blind = False  # while it is cleaned, hands and cloths are not counted
         self._picture_faults: list[str | None] = [None] * len(config.lanes)
         self.lanes = [Lane(lane, config, self._report) for lane in config.lanes]
         for lane in self.lanes:
@@ -62,6 +65,9 @@ class Machine:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         now_s = self.clock.now_s()
         try:
             self.timer.close(parking_s(lane.config.servo for lane in self.lanes))
@@ -77,16 +83,14 @@ class Machine:
     def dropped_frames(self) -> int:
         return self._latest.dropped if self._latest else 0
 
-    def run(
-        self, frames: Iterator[Frame], observers: Sequence[Observer] = (), tend: Callable[[], None] = lambda: None
-    ) -> None:
+    def run(self, frames: Iterator[Frame], tend: Callable[[], None] = lambda: None) -> None:
         """Sort until the frames end or `stop` is called. On the real clock, `tend` is called even with no frames."""
         gc.freeze()  # a full collection over the imported libraries would stall the flap timer
         for frame in self._live(frames, self.clock, tend) if isinstance(self.clock, RealClock) else frames:
             started_s = time.perf_counter()
             self.step(frame)
             took_s = time.perf_counter() - started_s
-            for observer in observers:
+            for observer in self.observers:
                 observer(frame, took_s)
             if self._stopping:
                 break
@@ -102,6 +106,22 @@ class Machine:
             if lane.riders:
                 self.timer.replan(index, lane.plan)
 
+    def relearn(self) -> None:
+        """Reject what is under way, and learn the belts anew."""
+        for index, lane in enumerate(self.lanes):
+            lane.planner.refuse_all(Outcome.PAUSED)
+            lane.finish(self.timer.replan(index, lane.plan))
+            lane.start_afresh()
+        self.use(self.config, self.court.judge if self.court else None)
+
+    def swing_flaps(self) -> None:
+        if any(not lane.held for lane in self.lanes):
+            raise InputError("Pause first: a flap that swings while it sorts would let bad items through.")
+        if any(item.counts for lane in self.lanes for item in lane.riders):
+            raise InputError("There are items on the belts. Let them run off, or use Clean, then test the flaps.")
+        for index, lane in enumerate(self.lanes):
+            self.timer.replan(index, lane.swing)
+
     def stop(self) -> None:
         """Safe to call from a signal handler."""
         self._stopping = True
@@ -115,6 +135,8 @@ class Machine:
 
     def step(self, frame: Frame) -> None:
         self.timer.advance(frame.captured_s)
+        if self.is_blind:
+            return
         for index, lane in enumerate(self.lanes):
             if lane.see(frame):
                 lane.report_passed(self.timer.replan(index, lane.plan))
@@ -148,5 +170,5 @@ class Machine:
             log.info("picture back", lane=lane.config.name, at_s=at_s)
 
     def _report(self, record: ItemRecord) -> None:
-        for listener in self._listeners:
+        for listener in self.listeners:
             listener(record)

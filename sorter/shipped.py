@@ -11,3 +11,10 @@ PAPER_CONFIG = ROOT / "config" / "sorter.yaml"
 SERVICE_UNIT = ROOT / "systemd" / "sorter.service"
 SERVICE_USER = ROOT / "systemd" / "sorter.sysusers"
 PWM_OVERLAY = ROOT / "hardware" / "sorter-pwm-overlay.dts"
+
+SERVICE_CONFIG = Path("/var/lib/sorter/config/sorter.yaml")
+
+
+def usual_config() -> Path:
+    here = Path("sorter.yaml")
+    return SERVICE_CONFIG if SERVICE_CONFIG.parent.is_dir() and not here.exists() else here

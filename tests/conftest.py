@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,8 @@ from sorter.cli import app
 from sorter.shipped import DEMO_MODEL
 from sorter.simulator.scenes import Scene
 from sorter.sorting.judge import Judge
+
+os.environ["SORTER_LISTEN"] = "127.0.0.1:0"  # a free port, for every page that a test starts
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

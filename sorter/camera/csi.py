@@ -62,6 +62,10 @@ class CsiDevice:
         finally:
             request.release()
 
+    def expose(self, config: CameraConfig) -> None:
+        if "exposure" not in self.unlocked:
+            self._camera.set_controls({"ExposureTime": round(1000 * config.exposure_ms)})
+
     def close(self) -> None:
         self._camera.cancel_all_and_flush()  # a capture that timed out would block the close
         self._camera.close()

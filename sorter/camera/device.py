@@ -3,6 +3,7 @@
 from typing import Protocol
 
 from sorter.camera.frame import Image
+from sorter.config.schema import CameraConfig
 
 DEFAULT_SIZE = (640, 480)
 READ_TIMEOUT_S = 1
@@ -21,5 +22,7 @@ class Device(Protocol):
 
         Raises TimeoutError if the camera is silent, and another OSError if it is gone.
         """
+
+    def expose(self, config: CameraConfig) -> None: ...
 
     def close(self) -> None: ...

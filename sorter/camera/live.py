@@ -25,9 +25,10 @@ class Camera:
 
     frame_count = None
 
-    def __init__(self, connect: Callable[[], Device], config: CameraConfig) -> None:
-        self._connect = connect
-        self.device = connect()
+    def __init__(self, connect: Callable[[CameraConfig], Device], config: CameraConfig) -> None:
+        self._connect, self._config = connect, config
+        self.device = connect(config)
+        self._exposed, self._is_read = config, False
         self.size, self.fps = self.device.size, config.fps
         self.clock = RealClock()
         self.delivered = self.damaged = self.repeated = 0
@@ -47,7 +48,7 @@ class Camera:
     def frames(self) -> Iterator[Frame]:
         # What has queued up since the camera was opened is from before the flaps were parked.
         self._delivered_s = self._active_s = self._stamp_s = time.monotonic()
-        origin_s = None
+        self._is_read, origin_s = True, None
         while True:
             try:
                 for pixels, stamp_s in self._sound_frames():
@@ -64,13 +65,25 @@ class Camera:
             if not self._reconnected():
                 return
 
+    def expose(self, config: CameraConfig) -> None:
+        """Change the exposure, from the next frame that is read."""
+        self._config = config
+
     def close(self) -> None:
         """Make `frames` end."""
         self._closing.set()
 
+    def release(self) -> None:
+        """Let go of a camera whose frames were never asked for."""
+        if not self._is_read:
+            self.device.close()
+
     def _sound_frames(self) -> Iterator[tuple[Image, float]]:
         connected_s = time.monotonic()
         while not self._closing.is_set() and self._active_s < max(connected_s, self._delivered_s) + USELESS_FOR_S:
+            if self._exposed is not self._config:
+                self._exposed = self._config
+                self.device.expose(self._exposed)
             pixels, stamp_s = self.device.read()
             self._active_s = now_s = time.monotonic()
             if pixels is None or abs(now_s - stamp_s) > LARGEST_AGE_S:
@@ -96,7 +109,7 @@ class Camera:
         while not self._closing.wait(RECONNECT_EVERY_S):
             self._active_s = time.monotonic()
             try:
-                self.device = self._connect()
+                self.device = self._connect(self._config)
             except (InputError, OSError) as error:
                 self._trouble = ("camera_lost", str(error))
                 continue

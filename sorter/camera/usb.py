@@ -32,8 +32,6 @@ class UsbDevice:
     usual_latency_s = 0.03  # the kernel stamps a frame as it starts to arrive, about a frame after its exposure
 
     def __init__(self, path: Path, config: CameraConfig) -> None:
-        from sorter.camera.controls import lock_controls  # needs fcntl, and replays also run where there is none
-
         if not path.exists():
             raise InputError(f"The camera {path} does not exist. Plug it in, or look in {STABLE_NAMES}/by-id/.")
         if not os.access(path, os.R_OK | os.W_OK):
@@ -41,7 +39,7 @@ class UsbDevice:
         os.environ["OPENCV_VIDEOIO_V4L_SELECT_TIMEOUT"] = str(READ_TIMEOUT_S)
         silence_opencv()
         self.size = config.size or DEFAULT_SIZE
-        self._jpeg_bytes = 0
+        self._path, self._jpeg_bytes = path, 0
         self._capture = cv2.VideoCapture(str(path), cv2.CAP_V4L2)
         try:
             if not self._capture.isOpened():
@@ -52,7 +50,7 @@ class UsbDevice:
             self._format = self._negotiate(path, config.fps)
             self._capture.set(cv2.CAP_PROP_CONVERT_RGB, 0)
             self._capture.grab()  # starting the stream resets the controls of some cameras
-            self.unlocked = lock_controls(path, config)
+            self.expose(config)
         except (InputError, OSError):
             self.close()
             raise
@@ -69,6 +67,11 @@ class UsbDevice:
         if data is None:
             return None, stamp_s
         return self._from_yuyv(data) if self._format == "YUYV" else self._from_jpeg(data.tobytes()), stamp_s
+
+    def expose(self, config: CameraConfig) -> None:
+        from sorter.camera.controls import lock_controls  # needs fcntl, and replays also run where there is none
+
+        self.unlocked = lock_controls(self._path, config)
 
     def close(self) -> None:
         self._capture.release()

@@ -1,35 +1,34 @@
 """The `sorter` command. Each command imports what it needs when it runs, so that `--help` answers at once."""
 
-from enum import StrEnum
+import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from sorter.cli import grading
-from sorter.cli.terminal import command_line, reporting_errors
+from sorter.cli import grading, lots
+from sorter.cli.options import (
+    AnnotateOption,
+    ConfigOption,
+    GpioOption,
+    ItemsOption,
+    LatencyOption,
+    ListenOption,
+    ModelOption,
+    SceneOption,
+    SecondsOption,
+    SeedOption,
+    SourceOption,
+    TraceOption,
+    UsualConfigOption,
+)
+from sorter.cli.terminal import command_line, print_link, reporting_errors
 from sorter.errors import InputError
+from sorter.shipped import usual_config
 
 app = command_line("Sort beans, nuts and fruit on conveyor belts.")
 app.add_typer(grading.commands)
-
-
-class Gpio(StrEnum):
-    MOCK = "mock"
-    HARDWARE = "hardware"
-
-
-ConfigOption = Annotated[Path, typer.Option(help="The machine's YAML config.")]
-SourceOption = Annotated[Path | None, typer.Option(help="A camera, video or folder, in place of camera.source.")]
-GpioOption = Annotated[Gpio | None, typer.Option(help="A camera defaults to hardware, a recording to mock pins.")]
-ModelOption = Annotated[Path | None, typer.Option(help="A .tflite model.")]
-RealtimeOption = Annotated[bool, typer.Option("--realtime", help="Play at the camera's pace, on the real clock.")]
-ItemsOption = Annotated[Path | None, typer.Option(help="Write one CSV row for each item.")]
-TraceOption = Annotated[Path | None, typer.Option(help="Write each servo pulse width to this CSV file.")]
-AnnotateOption = Annotated[Path | None, typer.Option(help="Write a video of regions, items, verdicts and flaps.")]
-SceneOption = Annotated[str, typer.Option(help="A simulated scene; an unknown name lists them all.")]
-SecondsOption = Annotated[float, typer.Option(min=1, max=86_400, help="How long the simulated belts run.")]
-SeedOption = Annotated[int, typer.Option(min=0, help="Another seed gives other items.")]
+app.add_typer(lots.commands)
 
 
 @app.command()
@@ -39,16 +38,27 @@ def demo(
     seconds: SecondsOption = 30,
     seed: SeedOption = 0,
     model: ModelOption = None,
-    realtime: RealtimeOption = False,
+    realtime: Annotated[
+        bool | None,
+        typer.Option("--realtime/--fast", help="At the belts' pace, with the page. Default: in a terminal."),
+    ] = None,
     items: ItemsOption = None,
     servo_trace: TraceOption = None,
     annotate: AnnotateOption = None,
+    model_latency: LatencyOption = 0,
+    listen: ListenOption = None,
 ) -> None:
     """Sort simulated beans with the shipped model, and score the result."""
-    from sorter.cli.running import Outputs
+    from sorter.cli.running import RunOptions
+    from sorter.cli.session import Outputs
     from sorter.cli.simulating import run_demo
+    from sorter.simulator.scenes import named_scene
 
-    run_demo(scene, seconds, seed, model, realtime, Outputs(items, servo_trace, annotate))
+    realtime = sys.stdout.isatty() if realtime is None else realtime
+    options = RunOptions(
+        Path(), None, model, None, realtime, Outputs(items, servo_trace, annotate), model_latency, listen=listen
+    )
+    run_demo(named_scene(scene, seconds=seconds, seed=seed), options)
 
 
 @app.command()
@@ -58,16 +68,61 @@ def run(
     source: SourceOption = None,
     model: ModelOption = None,
     gpio: GpioOption = None,
-    realtime: RealtimeOption = False,
+    realtime: Annotated[bool, typer.Option("--realtime", help="Play at the camera's pace, on the real clock.")] = False,
     items: ItemsOption = None,
     servo_trace: TraceOption = None,
     annotate: AnnotateOption = None,
-    model_latency: Annotated[float, typer.Option(min=0, max=60, help="Imitate a model this slow, in seconds.")] = 0,
+    model_latency: LatencyOption = 0,
+    product: Annotated[str | None, typer.Option(help="One of the config's. Default: the last chosen.")] = None,
+    page: Annotated[bool | None, typer.Option(help="Serve the page. Default: with a camera.")] = None,
+    listen: ListenOption = None,
+    records: Annotated[bool | None, typer.Option(help="Keep records. Default: with a camera.")] = None,
+    service: Annotated[bool, typer.Option("--service", help="If it cannot sort, serve the calibration walk.")] = False,
 ) -> None:
     """Sort. A recording plays as fast as it can, on its own timestamps."""
-    from sorter.cli.running import Outputs, run_sorter
+    from sorter.cli.running import RunOptions, run_sorter
+    from sorter.cli.session import Outputs
 
-    run_sorter(config, source, model, gpio, realtime, Outputs(items, servo_trace, annotate), model_latency)
+    outputs = Outputs(items, servo_trace, annotate)
+    run_sorter(
+        RunOptions(
+            config, source, model, gpio, realtime, outputs, model_latency, product, page, listen, records, service
+        )
+    )
+
+
+@app.command()
+@reporting_errors
+def calibrate(
+    config: UsualConfigOption = None,
+    source: SourceOption = None,
+    auto: Annotated[bool, typer.Option("--auto", help="Only find the lanes, with no browser, and save them.")] = False,
+    gpio: GpioOption = None,
+    listen: ListenOption = None,
+) -> None:
+    """Set a machine up in a browser: picture, lanes, scale, servos, timing and teaching. It needs no config yet."""
+    from sorter.cli.calibrating import run_auto, run_calibrate
+    from sorter.cli.running import RunOptions
+
+    if auto:
+        run_auto(config or usual_config(), source)
+    else:
+        run_calibrate(RunOptions(config or usual_config(), source, gpio=gpio, page=True, listen=listen))
+
+
+@app.command()
+@reporting_errors
+def link(config: UsualConfigOption = None) -> None:
+    """Print the link and QR code of a running sorter's page, and the token for its metrics."""
+    from sorter.address import running_page
+    from sorter.home import Home, metrics_token
+
+    home = Home(config or usual_config())
+    if not (links := running_page(home)):
+        raise InputError(f"No sorter is serving a page with the config {home.config}.")
+    print_link(links)
+    if "token=" in links[0]:
+        print(f"The metrics token is {metrics_token(home.token())}")
 
 
 @app.command()
@@ -97,7 +152,8 @@ def record(
     items: ItemsOption = None,
 ) -> None:
     """Save raw footage to replay with --source. It sorts meanwhile, if the config names a model."""
-    from sorter.cli.running import Outputs, run_record
+    from sorter.cli.running import run_record
+    from sorter.cli.session import Outputs
 
     run_record(config, source, gpio, out, seconds, Outputs(items))
 
@@ -135,11 +191,17 @@ def park(config: ConfigOption) -> None:
 @reporting_errors
 def install_service(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="List the steps, and change nothing.")] = False,
+    phones: Annotated[
+        bool | None, typer.Option(help="Let phones on this network open the page, with a token. Default: ask once.")
+    ] = None,
 ) -> None:
     """Set up the service's user, config, PWM overlay and unit. Run it again after changing pins."""
-    from sorter.service.installing import install
+    from sorter.service.installing import LISTEN_FILE, install
 
-    install(Path("/"), dry_run)
+    if phones is None and not dry_run and not Path("/", LISTEN_FILE).exists() and sys.stdin.isatty():
+        phones = typer.confirm("Let phones on this network open the page, with a link that is printed here?")
+    if links := install(Path("/"), dry_run, phones):
+        print_link(links)
 
 
 @app.command()

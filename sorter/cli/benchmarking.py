@@ -14,7 +14,7 @@ from rich.table import Table
 from sorter.bench import contenders
 from sorter.bench.timing import Reel
 from sorter.camera.frame import Source
-from sorter.cli.running import checked_source
+from sorter.cli.session import checked_source
 from sorter.cli.terminal import progress_bar, results
 from sorter.config.loading import load_config
 from sorter.config.schema import Config

@@ -1,23 +1,26 @@
 """`sorter classify`: a verdict for each photograph, and a tally."""
 
+import time
 from collections import Counter
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
+from queue import SimpleQueue
 
 import structlog
 from pydantic import ValidationError
 from rich import box
 from rich.table import Column, Table
 
-from sorter.cli.terminal import progress_bar, results
+from sorter.cli.terminal import print_link, progress_bar, results
 from sorter.config.checks import label_problems
 from sorter.config.loading import first_problem, load_config
 from sorter.config.schema import ModelDetails, Product
 from sorter.errors import InputError
-from sorter.files import check_outputs
+from sorter.files import as_text, check_outputs
+from sorter.home import Home
 from sorter.records.crops import read_crop
 from sorter.records.photographs import pictures_under
-from sorter.records.tables import CsvFile, as_text
+from sorter.records.tables import CsvFile
 from sorter.sorting.gate import Gate, Outcome, Verdict
 from sorter.sorting.judge import Judge
 
@@ -56,6 +59,25 @@ def run_classify(places: list[Path], judge: Judge, csv: Path | None, config: Pat
     if unreadable:
         others = f" Nor can {len(unreadable) - 1} more be read." if unreadable[1:] else ""
         raise InputError(f"{unreadable[0]}{others} The outcome of each is `fault`.")
+
+
+def serve_grader(judge: Judge, listen: str | None) -> None:
+    from sorter.address import parse_address
+    from sorter.cli.signals import obeying_signals
+    from sorter.station.grader import Grader
+    from sorter.web.server import Page
+
+    home, stopping = Home(Path("grading")), SimpleQueue[None]()
+    grader = Grader(judge, home)
+    with obeying_signals(lambda: stopping.put(None)), closing(Page(parse_address(listen), home, grader)) as page:
+        if page.failure:
+            raise InputError(page.failure)
+        print_link(page.links())
+        print(f"Corrected photographs go to {grader.teaching.folder}. Ctrl-C ends.", flush=True)
+        while stopping.empty():
+            time.sleep(0.1)
+    if tally := +Counter({grade or "(unsure)": count for grade, count in grader.tally.items()}):
+        _print_tally(tally, judge.gate)
 
 
 def chosen_judge(model: Path, accept_from: float | None, config: Path | None, details: dict[str, object]) -> Judge:

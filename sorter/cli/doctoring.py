@@ -51,11 +51,12 @@ def _examine(
     speed_mm_s: float | None,
     item_mm: float | None,
 ) -> None:
-    from sorter.cli.running import checked_judge, checked_source
+    from sorter.cli.session import checked_source
     from sorter.config.checks import wiring_problems
     from sorter.config.loading import load_config
     from sorter.doctor import checks
     from sorter.doctor.rehearsal import Rehearsal, model_time_s
+    from sorter.sorting.choice import Choice
 
     with findings.check("config") as found:
         file = load_config(config_path)
@@ -64,8 +65,11 @@ def _examine(
         return
     config, judge, source, rehearsal = file.config, None, None, None
     with findings.check("model") as found:
-        judge = checked_judge(file, model_path or config.model)
+        judge = Choice.load(file, None, model_path).judge
         found(f"knows {', '.join(judge.labels)}; {1000 * model_time_s(judge):.1f} ms an item")
+    for name in config.products:
+        with findings.check(f"product '{name}'") as found:
+            found(f"knows {', '.join(Choice.load(file, name).judge.labels)}")
     with findings.check("servos") as found:
         file.refuse(wiring_problems(config))
         found(checks.servos(config))

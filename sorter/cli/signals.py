@@ -1,21 +1,23 @@
 """Signals to a run: the usual ones end it in good order; USR1 pauses it and USR2 starts it."""
 
 import signal
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from sorter.machine import Machine
 from sorter.supervision.supervisor import Supervisor
 
 
 @contextmanager
-def obeying_signals(machine: Machine, supervisor: Supervisor | None) -> Iterator[None]:
-    actions = {signal.SIGINT: machine.stop, signal.SIGTERM: machine.stop}
-    if supervisor:
-        actions |= {signal.SIGUSR1: supervisor.pause, signal.SIGUSR2: supervisor.resume}
-        if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # a dropped login must park too, unless under nohup
-            actions[signal.SIGHUP] = machine.stop
-    before = {number: signal.signal(number, lambda got, _: actions[signal.Signals(got)]()) for number in actions}
+def obeying_signals(stop: Callable[[], None], supervisor: Supervisor | None = None) -> Iterator[None]:
+    def ignore() -> None:
+        """Left to their default, these two would kill the process with its flaps as they were."""
+
+    pause, resume = (supervisor.pause, supervisor.resume) if supervisor else (ignore, ignore)
+    named = {"SIGINT": stop, "SIGTERM": stop, "SIGHUP": stop, "SIGUSR1": pause, "SIGUSR2": resume}
+    actions = {getattr(signal, name): action for name, action in named.items() if hasattr(signal, name)}
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:  # under nohup
+        del actions[signal.SIGHUP]
+    before = {number: signal.signal(number, lambda got, _: actions[got]()) for number in actions}
     try:
         yield
     finally:

@@ -1,35 +1,55 @@
 """`sorter demo` and `sorter simulate`."""
 
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import yaml
 
-from sorter.cli.running import Outputs, sort
+from sorter.cli.running import RunOptions
+from sorter.cli.session import Guest, Session
 from sorter.cli.terminal import progress_bar, results
 from sorter.config.checks import label_problems
+from sorter.config.loading import load_config
 from sorter.errors import InputError, suggestion
 from sorter.records.video_file import VideoFile
 from sorter.shipped import DEMO_MODEL
 from sorter.simulator.filming import Film
-from sorter.simulator.scenes import BAD, GOOD, named_scene
+from sorter.simulator.scenes import BAD, GOOD, Scene, named_scene
 from sorter.simulator.scoring import Referee
 from sorter.simulator.world import World
+from sorter.sorting.choice import Choice
 from sorter.sorting.judge import Judge
 
 
-def run_demo(name: str, seconds: float, seed: int, model: Path | None, realtime: bool, outputs: Outputs) -> None:
-    scene = named_scene(name, seconds=seconds, seed=seed)
-    config = scene.config()
-    judge = Judge.from_file(model or DEMO_MODEL, config)
-    for _, problem in label_problems(config, judge.labels):
-        raise InputError(f"The demo sorts '{GOOD}' beans, but {problem}")
-    outputs.check(model or DEMO_MODEL)
-    world = World(scene)
+def run_demo(scene: Scene, options: RunOptions) -> None:
+    """`options.config` is not read: the scene has its own."""
+    world, model = World(scene), options.model or DEMO_MODEL
     referee = Referee(world)
-    sort(config, judge, Film(world), realtime, outputs, [referee.note_item], [referee.note_pulse])
+    with TemporaryDirectory() as folder:
+        path = Path(folder) / "sorter.yaml"
+        path.write_text(yaml.safe_dump(scene.settings() | {"model": str(model.absolute())}), encoding="utf-8")
+        file = load_config(path)
+        judge = Judge.from_file(model, file.config)
+        for _, problem in label_problems(file.config, judge.labels):
+            raise InputError(f"The demo sorts '{GOOD}' beans, but {problem}")
+        options.outputs.check(model)
+        session = Session(
+            file.config, judge, Film(world), False, options.realtime, options.outputs, options.model_latency_s
+        )
+        guests: list[Guest] = [lambda run: run.machine.listeners.append(referee.note_item)]
+        with ExitStack() as stack:
+            if options.realtime:
+                from sorter.cli.serving import Service
+
+                service = Service(replace(options, config=path), page=True, records=True, can_calibrate=False)
+                stack.enter_context(service.open())
+                service.connect(file.config)
+                guests.append(lambda run: service.shift(run, Choice(file, None, file.config, judge)))
+            session.sort(*guests, pulse_listeners=[referee.note_pulse])
     results().print(f"\nSimulated score, from the servo pulses alone:\n{referee.score()}")
-    if model is None:
+    if options.model is None:
         results().print("The demo model was taught on drawings. It has never seen a real bean.")
 
 

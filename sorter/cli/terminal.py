@@ -45,19 +45,30 @@ def results() -> "Console":
     return Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 160)
 
 
+def print_link(links: list[str]) -> None:
+    """With a QR code, if it is one for a phone."""
+    print(f"The page is at {' or '.join(links)}", flush=True)
+    if "token=" in links[0]:
+        import segno
+
+        segno.make(links[0]).terminal(compact=True, border=2)
+        print("Anyone with this link can move the servos.", flush=True)
+
+
 def progress_bar() -> "Progress":
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
+    console = Console(stderr=True)
     return Progress(
         TextColumn("{task.description}", markup=False),
         BarColumn(),
         MofNCompleteColumn(),
         TimeRemainingColumn(),
-        console=Console(stderr=True),
+        console=console,
         transient=True,
         refresh_per_second=4,
-        disable=not sys.stderr.isatty(),
+        disable=not console.is_terminal,
     )
 
 

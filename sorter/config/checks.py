@@ -1,7 +1,7 @@
 """Rules that span several keys."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import combinations, pairwise
 
 from sorter.config.schema import PWM_CHANNELS, REJECT, Config, LaneConfig, Product
@@ -17,20 +17,19 @@ I2C_PINS = (2, 3)
 
 
 def contradictions(config: Config) -> Iterator[Problem]:
-    confidence = config.confidence
-    if confidence.accept_from is not None and confidence.accept_from < confidence.discard_below:
-        yield ("confidence", "accept_from"), f"is below discard_below ({confidence.discard_below}). Lower that too."
-    yield from _size_problems(config)
+    yield from _product_problems(config, config.lanes)
+    for name, product in config.products.items():
+        yield from of_product(name, _product_problems(product, config.lanes))
     for index, lane in enumerate(config.lanes):
         yield from _repeats(index, lane, config.lanes[:index])
         yield from _servo_problems(index, lane)
-        for label, bin_name in config.routes.items():
-            if bin_name not in lane.servo.bins:
-                hint = suggestion(bin_name, lane.servo.bins)
-                yield ("routes", label), f"lane '{lane.name}' has no bin '{bin_name}'. {hint}"
     yield from _panel_problems(config)
     if config.camera.size:
         yield from frame_problems(config, config.camera.size)
+
+
+def of_product(name: str | None, problems: Iterable[Problem]) -> Iterator[Problem]:
+    return ((where if name is None else ("products", name, *where), message) for where, message in problems)
 
 
 def frame_problems(config: Config, size: tuple[int, int]) -> Iterator[Problem]:
@@ -69,6 +68,18 @@ def wiring_problems(config: Config) -> Iterator[Problem]:
             yield where, f"a PCA9685's channels are 0 to {PCA9685_CHANNELS - 1}."
         if config.hardware.servos == "pwm" and pio_pins > MOST_PIO_PINS:
             yield where, f"a Pi 5 has PWM on pins 12, 13, 18, 19 and {MOST_PIO_PINS} others. For more, use a PCA9685."
+
+
+def _product_problems(product: Product, lanes: list[LaneConfig]) -> Iterator[Problem]:
+    confidence = product.confidence
+    if confidence.accept_from is not None and confidence.accept_from < confidence.discard_below:
+        yield ("confidence", "accept_from"), f"is below discard_below ({confidence.discard_below}). Lower that too."
+    yield from _size_problems(product)
+    for lane in lanes:
+        for label, bin_name in product.routes.items():
+            if bin_name not in lane.servo.bins and REJECT in lane.servo.bins:
+                hint = suggestion(bin_name, lane.servo.bins)
+                yield ("routes", label), f"lane '{lane.name}' has no bin '{bin_name}'. {hint}"
 
 
 def _size_problems(product: Product) -> Iterator[Problem]:

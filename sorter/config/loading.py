@@ -25,6 +25,7 @@ class ConfigFile:
     path: Path
     config: Config
     lines: dict[KeyPath, int]
+    content: bytes = b""
 
     def refuse(self, problems: Iterable[Problem]) -> None:
         """Raise the first of these problems, if there is one."""
@@ -34,7 +35,8 @@ class ConfigFile:
 
 def load_config(path: Path, content: bytes | None = None) -> ConfigFile:
     """`content` is judged in place of the file's, before it is saved there."""
-    file = ConfigFile(path, *load_settings(path, Config, "config", content))
+    content = read_bytes(path, "config", MOST_BYTES) if content is None else content
+    file = ConfigFile(path, *load_settings(path, Config, "config", content), content)
     file.refuse(contradictions(file.config))
     return file
 
@@ -55,6 +57,10 @@ def first_problem(schema: type[BaseModel], error: ValidationError) -> Problem:
     # A misspelt key also leaves the right one missing; the misspelling is the cause.
     cause = min(error.errors(), key=lambda detail: detail["type"] != "extra_forbidden")
     return cause["loc"], _explained(schema, cause)
+
+
+def key_name(where: KeyPath) -> str:
+    return "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in where).lstrip(".")
 
 
 def section_in(annotation: Any) -> type[BaseModel] | None:
@@ -121,6 +127,8 @@ def _explained(section: Any, detail: Mapping[str, Any]) -> str:
         for parent in parents:  # list positions and users' own names lead to no new section
             if field := section.model_fields.get(parent):
                 section = section_in(field.annotation) or section
+        if "\xa0" in key:
+            return "this line has a no-break space, as text copied from a web page may. Type its spaces again."
         return f"unknown key '{key}'. {suggestion(key, section.model_fields)}"
     if detail["type"] == "missing":
         return "this is required, but missing."
@@ -142,5 +150,4 @@ def _explained(section: Any, detail: Mapping[str, Any]) -> str:
 def _located(path: Path, lines: dict[KeyPath, int], problem: Problem) -> InputError:
     where, message = problem
     line = next((lines[where[:end]] for end in range(len(where), 0, -1) if where[:end] in lines), None)
-    key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in where).lstrip(".")
-    return InputError(f"{path}{f', line {line}' if line else ''}: {key}: {message}")
+    return InputError(f"{path}{f', line {line}' if line else ''}: {key_name(where)}: {message}")

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from sorter.config.loading import MOST_BYTES, section_in
-from sorter.config.schema import MOST_LANES, Config
+from sorter.config.schema import MOST_LANES, Config, NamedProduct, Product
 
 _BOUNDS = {"ge": "from", "gt": "over", "le": "to"}
 _MEMBERS: dict[object, str] = {list: "[]", dict: ".NAME"}
@@ -30,6 +30,8 @@ def reference() -> str:
 
 def _rows(section: type[BaseModel], prefix: str, shown: set[type]) -> Iterator[str]:
     for name, field in section.model_fields.items():
+        if section is NamedProduct and name in Product.model_fields:
+            continue
         yield f"| `{prefix}{name}` | {_default(field)} | {_range(field)} | {field.description} |\n"
         if (inner := section_in(field.annotation)) and inner not in shown:
             shown.add(inner)

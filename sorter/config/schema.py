@@ -6,11 +6,14 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo
 
+from sorter.errors import InputError, suggestion
 from sorter.files import normal_name
 
 REJECT = "reject"
 MOST_LANES = 64
 CSI_CAMERAS = {Path("csi"): 0, Path("csi:1"): 1}
+SIMULATOR = Path("simulator")
+NAMED_SOURCES = (*CSI_CAMERAS, SIMULATOR)
 PWM_CHANNELS = {12: 0, 13: 1, 18: 2, 19: 3}  # BCM pin to channel of the Pi 5's PWM block
 
 
@@ -18,8 +21,8 @@ def _beside_config(path: Path, info: ValidationInfo) -> Path:
     return (info.context or {}).get("folder", Path()) / path.expanduser()
 
 
-def _csi_or_beside_config(path: Path, info: ValidationInfo) -> Path:
-    return path if path in CSI_CAMERAS else _beside_config(path, info)
+def _named_or_beside_config(path: Path, info: ValidationInfo) -> Path:
+    return path if path in NAMED_SOURCES else _beside_config(path, info)
 
 
 def _from_hex(value: object) -> object:
@@ -32,7 +35,7 @@ def _numbered(value: object) -> object:
 
 Name = Annotated[str, Field(min_length=1, max_length=100), AfterValidator(normal_name)]
 FilePath = Annotated[Path, AfterValidator(_beside_config)]
-SourcePath = Annotated[Path, AfterValidator(_csi_or_beside_config)]
+SourcePath = Annotated[Path, AfterValidator(_named_or_beside_config)]
 Pixels = Annotated[int, Field(ge=16, le=8192)]
 Degrees = Annotated[float, Field(ge=-90, le=90)]
 PulseWidth = Annotated[float, Field(ge=300, le=3000)]
@@ -49,8 +52,8 @@ class Section(BaseModel):
 class CameraConfig(Section):
     source: SourcePath | None = Field(
         None,
-        description="A USB camera such as `/dev/video0`, `csi` (or `csi:1`), a video file or a folder of frames. "
-        "`--source` overrides it.",
+        description="A USB camera such as `/dev/video0`, `csi` (or `csi:1`), a video file, a folder of frames "
+        "or `simulator`. `--source` overrides it.",
     )
     size: tuple[Pixels, Pixels] | None = Field(
         None,
@@ -132,11 +135,19 @@ class Product(Section):
         "none. The default is the paper's: `small` to 35.5 by 16.5 mm, `medium` to 49.5 by 24.5 mm, and `large`.",
     )
 
+    density_g_cm3: float = Field(
+        1.1, gt=0, le=10, description="Reports weigh an item as an ellipsoid of this density, as thick as it is wide."
+    )
+
     def size_of(self, length_mm: float, width_mm: float) -> str:
         for name, grade in self.sizes.items():  # noqa: B007
             if length_mm <= (grade.up_to_length_mm or length_mm) and width_mm <= (grade.up_to_width_mm or width_mm):
                 break
         return name
+
+
+class NamedProduct(Product):
+    exposure_ms: float | None = Field(None, ge=0.1, le=100, description="In place of `camera.exposure_ms`.")
 
 
 class Roi(Section):
@@ -196,7 +207,43 @@ class HardwareConfig(Section):
         return {key: pin for key, pin in self if key.endswith("_pin") and pin is not None}
 
 
+class RecordsConfig(Section):
+    folder: FilePath | None = Field(None, description="Left out, it is `NAME-data` beside the config `NAME.yaml`.")
+    quota_mb: float = Field(
+        1000, ge=1, le=1e6, description="Past this the oldest item rows go; pictures get half of it. Totals stay."
+    )
+
+
+class MqttConfig(Section):
+    host: str = Field(min_length=1, max_length=253, description="The broker's name or address.")
+    port: int | None = Field(None, ge=1, le=65_535, description="Left out, 8883 with TLS and 1883 without.")
+    tls: bool = Field(True, description="Without it, the password and the counts cross the network in the clear.")
+    ca_file: FilePath | None = Field(None, description="Signed the broker's certificate. Left out, the system's do.")
+    credentials_file: FilePath | None = Field(None, description="Two lines: the user's name, and the password.")
+    topic: str | None = Field(
+        None, pattern="^[^#+$\x00][^#+\x00]*$", max_length=200, description="Left out, `sorter/` and the host's name."
+    )
+
+
 class Config(Product):
     camera: CameraConfig = Field(description="Where frames come from.")
     hardware: HardwareConfig = Field(HardwareConfig.model_validate({}), description="Wiring. Mock pins ignore it.")
     lanes: list[LaneConfig] = Field(min_length=1, max_length=MOST_LANES, description="One entry for each belt.")
+    products: dict[Name, NamedProduct] = Field(
+        {},
+        max_length=64,
+        description="More products, to choose on the page. Each has its own of the keys from `model` to "
+        "`density_g_cm3`, and inherits none.",
+    )
+    records: RecordsConfig = Field(RecordsConfig.model_validate({}), description="Where a live run's items are kept.")
+    mqtt: MqttConfig | None = Field(None, description="If given, status, faults and counts are published.")
+
+    def for_product(self, name: str | None) -> "Config":
+        """None is the product that the top of the file describes."""
+        if name is None:
+            return self
+        if not (product := self.products.get(name)):
+            hint = suggestion(name, self.products) if self.products else "It names none under 'products:'."
+            raise InputError(f"The config has no product '{name}'. {hint}")
+        camera = self.camera.model_copy(update={"exposure_ms": product.exposure_ms or self.camera.exposure_ms})
+        return self.model_copy(update={key: getattr(product, key) for key in Product.model_fields} | {"camera": camera})

@@ -25,8 +25,9 @@ class Rehearsal:
         self._items: list[ItemRecord] = []
         clock = VirtualClock()
         machine = Machine(config, judge, clock, MockPins(clock), [self._items.append])
+        machine.observers.append(self.tally.count_frame)
         with machine, closing(_opening_frames(source)) as frames:
-            machine.run(frames, [self.tally.count_frame])
+            machine.run(frames)
         self.lanes = [lane for lane in machine.lanes if lane.config.enabled]
 
     @property
@@ -34,13 +35,13 @@ class Rehearsal:
         return (self.tally.frames - 1) / self.tally.elapsed_s if self.tally.elapsed_s else 0.0
 
     def item_mm(self, lane: Lane) -> float | None:
-        lengths_mm = [item.length_mm for item in self._items if item.lane == lane.config.name and item.cutout]
+        lengths_mm = [item.length_mm for item in self._items if item.lane == lane.config.name and item.is_clear]
         return median(lengths_mm) if lengths_mm else None
 
 
 def model_time_s(judge: Judge) -> float:
     """For one item. The belt may have been empty, so the rehearsal cannot tell."""
-    return median(judge.time_s() for _ in range(MODEL_RUNS))
+    return median(judge.model.time_s() for _ in range(MODEL_RUNS))
 
 
 def _opening_frames(source: Source) -> Generator[Frame, None, None]:

@@ -29,6 +29,9 @@ class Classifier:
             )
         self._offsets = card.offsets or [0.0] * len(card.labels)
 
+    def time_s(self) -> float:
+        return self.network.time_s()
+
     def classify(self, cutout: Cutout) -> Scores:
         card = self.card
         if card.framing != "pad" and cutout.mask is None:

@@ -49,6 +49,9 @@ class ColourRule:
         self._rule = load_settings(path, Rule, "colour rule")[0]
         self.card = ModelCard(labels=list(self._rule.colours))
 
+    def time_s(self) -> float:
+        return 0.0
+
     def classify(self, cutout: Cutout) -> Scores:
         blue, green, red = cv2.mean(*subject(cutout))[:3]
         colour = colorsys.rgb_to_hsv(red / 255, green / 255, blue / 255)

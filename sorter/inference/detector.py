@@ -45,6 +45,9 @@ class Detector:
             )
         self._columns_first = card.output == "yolov8" and shape[1] == 4 + len(card.labels)
 
+    def time_s(self) -> float:
+        return self.network.time_s()
+
     def detect(self, bgr: Image, least_confidence: float) -> list[Box]:
         """Surest first. An item that could be of two classes gets a box for each, so that the doubt shows."""
         (width, height), (rows, columns) = self.network.size, bgr.shape[:2]

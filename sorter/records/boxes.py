@@ -12,7 +12,7 @@ from sorter.config.loading import Reader
 from sorter.errors import InputError
 from sorter.files import made_folder, write_whole
 from sorter.inference.detector import LETTERBOX_GREY
-from sorter.machine import Machine, Observer
+from sorter.machine import Machine
 from sorter.records.crops import pour_name
 from sorter.vision.items import Item
 
@@ -42,10 +42,10 @@ class BoxWriter:
     def summary(self) -> str:
         return f"Added {self.saved} frames with {self._boxes} boxes to {self._root}."
 
-    def watching(self, machine: Machine) -> Observer:
+    def join(self, machine: Machine) -> None:
         self._lanes = [lane for lane in machine.lanes if lane.config.enabled]
         self._kept_at_px = [0.0] * len(self._lanes)
-        return self._see
+        machine.observers.append(self._see)
 
     def _see(self, frame: Frame, _took_s: float) -> None:
         travels_px = [lane.travel_px(frame) for lane in self._lanes]

@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field, ValidationError
 from sorter.errors import InputError
 from sorter.files import made_folder, normal_name
 from sorter.lane import ItemRecord
+from sorter.machine import Machine
 from sorter.records.photographs import PHOTOGRAPH_SIDE_PX, opened_picture, photograph_bgr
 from sorter.vision.crop import Cutout
 
@@ -80,12 +81,15 @@ class CropWriter:
         self.saved = self.skipped = 0
         self._pour = pour_name()
 
+    def join(self, machine: Machine) -> None:
+        machine.listeners.append(self)
+
     def summary(self) -> str:
         left_out = f" Left out {self.skipped} not seen whole and apart." if self.skipped else ""
         return f"Added {self.saved} crops to {self.folder}.{left_out}"
 
     def __call__(self, record: ItemRecord) -> None:
-        if record.cutout is None or record.cutout.mm_per_pixel is None:
+        if not (record.is_clear and record.cutout and record.cutout.mm_per_pixel):
             self.skipped += 1
             return
         self.saved += 1

@@ -14,17 +14,19 @@ from sorter.sorting.jury import Rider
 GREEN, RED, AMBER, WHITE, BLACK = (70, 190, 40), (60, 60, 235), (0, 185, 255), (255, 255, 255), (20, 20, 20)
 
 
-def annotated(frame: Frame, machine: Machine) -> Image:
+def annotated(frame: Frame, machine: Machine, regions: bool = True) -> Image:
     picture = frame.whole_bgr().copy()
     scale = max(min(picture.shape[:2]) / 1100, 0.35)
     for lane, servo in zip(machine.lanes, machine.timer.servos, strict=True):
         roi, fault = lane.config.roi, lane.watcher.finder.picture_fault
         colour = AMBER if fault else WHITE if servo.bin == REJECT else GREEN
-        cv2.rectangle(picture, (roi.x, roi.y), (roi.x + roi.width - 1, roi.y + roi.height - 1), colour, 2)
         travel_px = lane.travel_px(frame)
         for rider in list(lane.riders.values()):  # the page draws on another thread
             if rider.item.counts:
                 _draw_item(picture, lane, rider, travel_px, scale)
+        if not regions:
+            continue
+        cv2.rectangle(picture, (roi.x, roi.y), (roi.x + roi.width - 1, roi.y + roi.height - 1), colour, 2)
         heading = f"{lane.config.name}  {lane.watcher.motion.speed_mm_s:.0f} mm/s  flap: {servo.bin}  {fault or ''}"
         _caption(picture, heading.strip(), roi.x, roi.y + round(34 * scale), colour, scale)
     return picture
@@ -34,7 +36,9 @@ def _draw_item(picture: Image, lane: Lane, rider: Rider, travel_px: float, scale
     item, verdict = rider.item, rider.verdict
     x0, y0 = lane.region.in_picture(round(item.tail_px + travel_px), item.top_px)
     x1, y1 = lane.region.in_picture(round(item.nose_px + travel_px), item.bottom_px)
-    if verdict.outcome is not Outcome.SORTED:
+    if lane.jury is None:  # it only counts
+        colour, text = GREEN if item.is_beyond_doubt else AMBER, f"{item.length_mm:.0f} mm"
+    elif verdict.outcome is not Outcome.SORTED:
         colour, text = AMBER, str(verdict.outcome)
     elif rider.passage.destination != verdict.bin:
         colour, text = AMBER, str(rider.passage.refusal or Outcome.CROWDED)

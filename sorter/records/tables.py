@@ -4,14 +4,8 @@ import csv
 from pathlib import Path
 from typing import Self
 
+from sorter.files import as_text
 from sorter.lane import ItemRecord
-
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-
-
-def as_text(value: str) -> str:
-    """Keep a spreadsheet from running a user's name or label as a formula."""
-    return f"'{value}" if value.startswith(_FORMULA_STARTS) else value
 
 
 class CsvFile:

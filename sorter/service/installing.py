@@ -9,15 +9,19 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sorter import shipped
+from sorter.address import DEFAULT_HOST, DEFAULT_PORT, Address, links
 from sorter.config.checks import wiring_problems
 from sorter.config.loading import load_config
 from sorter.config.schema import Config
 from sorter.errors import InputError, RunError
 from sorter.files import write_whole
+from sorter.home import Home
 from sorter.service.boot import OVERLAY_NAME, compiled_overlay, pwm_block_pins, with_boot_lines
 
 CONFIG = "var/lib/sorter/config/sorter.yaml"
 MODELS = "var/lib/sorter/models"
+LISTEN_FILE = "etc/default/sorter"
+LISTEN = {False: Address(DEFAULT_HOST, DEFAULT_PORT), True: Address("0.0.0.0", DEFAULT_PORT)}
 BOOT = "boot/firmware"
 COMMAND_IN_UNIT = "/opt/sorter/bin/sorter"
 HIDDEN_FROM_SERVICE = ("/home", "/root", "/tmp", "/var/tmp", "/run/user")
@@ -25,12 +29,13 @@ HIDDEN_FROM_SERVICE = ("/home", "/root", "/tmp", "/var/tmp", "/run/user")
 
 class Step(NamedTuple):
     description: str
-    act: Callable[[], None]
+    act: Callable[[], object]
 
 
-def install(root: Path, dry_run: bool) -> None:
-    """`root` is / but for tests."""
+def install(root: Path, dry_run: bool, phones: bool | None = None) -> list[str]:
+    """`root` is / but for tests. `phones` left as None stays as it was. Returns the links for phones."""
     config_path = root / CONFIG
+    home = Home(config_path)
     file = load_config(config_path if config_path.exists() else shipped.PAPER_CONFIG)
     file.refuse(wiring_problems(file.config))
     command = Path(sysconfig.get_path("scripts")) / "sorter"
@@ -41,6 +46,8 @@ def install(root: Path, dry_run: bool) -> None:
         *_providing(config_path, shipped.PAPER_CONFIG),
         *_providing(root / MODELS / shipped.DEMO_MODEL.name, shipped.DEMO_MODEL),
         *boot_steps,
+        *(_writing(root / LISTEN_FILE, f"SORTER_LISTEN={LISTEN[phones]}\n".encode()) if phones is not None else ()),
+        *([Step(f"Make the page's token in {home.folder}", home.token)] if phones else ()),
         *_writing(root / "etc/systemd/system/sorter.service", unit_text(command).encode()),
         _running("systemctl", "daemon-reload"),
         _running("systemctl", "enable", "--quiet", "sorter"),
@@ -57,6 +64,7 @@ def install(root: Path, dry_run: bool) -> None:
         print("Nothing was changed." + (f" A real run would be refused: {obstacle}" if obstacle else ""))
     else:
         print(f"Installed. The config is {config_path}." + " Reboot to load the overlays." * bool(boot_steps))
+    return links(LISTEN[True], home.token()) if phones and not dry_run else []
 
 
 def unit_text(command: Path) -> str:

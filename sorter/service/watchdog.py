@@ -4,6 +4,8 @@ import os
 import socket
 from contextlib import suppress
 
+RELAXED_US = 30_000_000
+
 
 class Watchdog:
     """Outside a service it does nothing."""
@@ -18,6 +20,11 @@ class Watchdog:
         news = f"READY=1\nSTATUS={status}\n" if status != self._status else ""
         if self._send(f"{news}WATCHDOG=1"):
             self._status = status
+
+    def relax(self, relaxed: bool) -> None:
+        """Opening a camera or loading a model may take longer than a loop is allowed."""
+        if usual_us := os.environ.get("WATCHDOG_USEC"):
+            self._send(f"WATCHDOG_USEC={RELAXED_US if relaxed else usual_us}")
 
     def close(self) -> None:
         """Parking and writing up may take longer than the watchdog allows."""

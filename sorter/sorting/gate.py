@@ -65,7 +65,7 @@ class Gate:
         tied = logits.count(top) > 1
         if confidence < self.accept_from or tied or any(view.logits[best] < max(view.logits) for view in views):
             return Verdict(label, confidence, Outcome.UNSURE)
-        return Verdict(label, confidence, Outcome.SORTED, self._routes.get(label, REJECT))
+        return Verdict(label, confidence, Outcome.SORTED, self.route(label))
 
     def judge_boxes(self, votes: list[Vote]) -> Verdict:
         """A label's confidence is its mean over the frames that found the item.
@@ -85,7 +85,10 @@ class Gate:
             or any(rival >= CREDIBLE_RIVAL * frames for rival in _totals(rivals).values())
         ):
             return Verdict(label, confidence, Outcome.UNSURE)
-        return Verdict(label, confidence, Outcome.SORTED, self._routes.get(label, REJECT))
+        return Verdict(label, confidence, Outcome.SORTED, self.route(label))
+
+    def route(self, label: str) -> str:
+        return self._routes.get(label, REJECT)
 
     def sized(self, verdict: Verdict, size: str) -> Verdict:
         """A route for a label and a size comes before one for the label alone."""

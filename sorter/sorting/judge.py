@@ -3,16 +3,29 @@
 import hashlib
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Protocol
 
 from sorter.config.schema import ModelDetails, Product
-from sorter.inference.classifier import Classifier
+from sorter.inference.classifier import Classifier, Scores
 from sorter.inference.colour_rule import ColourRule
 from sorter.inference.detector import Detector
-from sorter.inference.model_file import read_model
+from sorter.inference.model_file import ModelCard, read_model
 from sorter.sorting.gate import Gate, Verdict
 from sorter.vision.crop import Cutout
 
-Model = Classifier | Detector | ColourRule
+
+class ItemModel(Protocol):
+    """Judges one item at a time."""
+
+    card: ModelCard
+
+    def classify(self, cutout: Cutout) -> Scores: ...
+
+    def time_s(self) -> float:
+        """Of one run."""
+
+
+Model = ItemModel | Detector
 
 
 @dataclass(frozen=True)
@@ -21,6 +34,7 @@ class Judge:
     gate: Gate
     path: Path
     fallback: "Judge | None" = None
+    sha256: str = ""  # of its file, and the second model's after a plus sign
 
     @classmethod
     def from_file(cls, path: Path, product: Product) -> "Judge":
@@ -30,7 +44,8 @@ class Judge:
             threshold = product.confidence.fallback_accept_from or product.confidence.accept_from
             confidence = product.confidence.model_copy(update={"accept_from": threshold})
             fallback = cls(second, Gate(second.card, confidence, product.routes), product.fallback_model)
-        return cls(model, Gate(model.card, product.confidence, product.routes), path, fallback)
+        sha256 = "+".join(_sha256(file) for file in (path, product.fallback_model) if file)
+        return cls(model, Gate(model.card, product.confidence, product.routes), path, fallback, sha256)
 
     @property
     def labels(self) -> list[str]:
@@ -39,15 +54,6 @@ class Judge:
 
     def with_gate(self, product: Product) -> "Judge":
         return replace(self, gate=Gate(self.model.card, product.confidence, product.routes))
-
-    def time_s(self) -> float:
-        """Of one run of the model."""
-        return 0.0 if isinstance(self.model, ColourRule) else self.model.network.time_s()
-
-    def digest(self) -> str:
-        with self.path.open("rb") as file:
-            own = hashlib.file_digest(file, "sha256").hexdigest()
-        return f"{own}+{self.fallback.digest()}" if self.fallback else own
 
     def grade(self, photograph: Cutout) -> Verdict:
         """Of a still picture of one item."""
@@ -64,3 +70,8 @@ def load_model(path: Path, details: ModelDetails) -> Model:
         return ColourRule(path)
     file = read_model(path, details)
     return Detector(file) if file.card.is_detector else Classifier(file)
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -45,7 +45,9 @@ class Court:
         self.detects = isinstance(judge.model, Detector)
         # A stated latency is that of the heavy model, which is the second if there is one.
         first_s = latency_s if self.detects or not judge.fallback else 0.0
-        is_slow = self.detects or first_s > 0 or (live and min(judge.time_s(), judge.time_s()) > SLOWEST_ON_LOOP_S)
+        is_slow = (
+            self.detects or first_s > 0 or (live and min(judge.model.time_s() for _ in range(2)) > SLOWEST_ON_LOOP_S)
+        )
         self.first = Worker(live, first_s) if is_slow else None
         self.second = Worker(live, latency_s) if judge.fallback else None
         self.workers = [worker for worker in (self.first, self.second) if worker]

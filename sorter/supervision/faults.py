@@ -39,6 +39,15 @@ KINDS = {
         False, "the Pi's supply has dipped", "Use the 27 W supply, and power the servos from their own.", 60
     ),
     "overheating": Kind(False, "the Pi is hot enough to slow down", "Fit the Active Cooler, and clear its dust.", 10),
+    "records_failed": Kind(False, "the records cannot be written", "Free some space, or replace the card.", 2),
+    "records_damaged": Kind(False, "a damaged database was set aside", "Copy that file to recover it; check the card."),
+    "light_drift": Kind(False, "the light has changed since calibration", "Clean the lamps and belts, or recalibrate."),
+    "focus_drift": Kind(False, "the picture is softer than at calibration", "Wipe the lens, and check its focus."),
+    "camera_moved": Kind(False, "the camera has moved since calibration", "Put it back, or recalibrate the lanes."),
+    "lane_rejecting": Kind(False, "this lane rejects far more than the others", "Check its feed, belt and light."),
+    "unsure_rising": Kind(
+        False, "more items are unsure than at calibration", "Teach the latest ones, and train again."
+    ),
 }
 
 

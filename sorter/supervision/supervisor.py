@@ -30,15 +30,29 @@ class Status:
     paused: bool = False
     belt_stopped_by: str | None = None  # why the relay is off; only `resume` turns it on
     lanes_off: frozenset[str] = frozenset()
+    cleaning: bool = False
 
     @property
     def stops(self) -> list[Fault]:
         return [fault for fault in self.faults if fault.kind.stops]
 
+    @property
+    def state(self) -> str:
+        signs = {
+            "stopped": self.stops,
+            "cleaning": self.cleaning,
+            "paused": self.paused,
+            "waiting": self.belt_stopped_by,
+        }
+        return next((state for state, holds in signs.items() if holds), "sorting")
+
+    @property
+    def down_for(self) -> str | None:
+        """The fault or the state that keeps it from sorting."""
+        return self.stops[0].name if self.stops else None if self.state == "sorting" else self.state
+
     def __str__(self) -> str:
-        state = "stopped" if self.stops else "paused" if self.paused else "sorting"
-        if state == "sorting" and self.belt_stopped_by:
-            state = f"waiting for start after {self.belt_stopped_by}"
+        state = f"waiting for start after {self.belt_stopped_by}" if self.state == "waiting" else self.state
         return "; ".join([state, *dict.fromkeys(fault.name for fault in self.faults)])
 
 
@@ -50,11 +64,12 @@ class Supervisor:
         machine: Machine,
         panel: Panel,
         camera: Camera | None = None,
-        heartbeat: Callable[[str], None] = lambda _: None,
         now_s: Callable[[], float] = time.monotonic,  # not the run's clock, which waits for a first frame
     ) -> None:
         self.board = FaultBoard()
-        self._machine, self._panel, self._heartbeat, self._now_s = machine, panel, heartbeat, now_s
+        self.other_signs: list[Callable[[], list[Fault]]] = []
+        self._machine, self._panel, self._now_s = machine, panel, now_s
+        self.heartbeat: Callable[[str], None] = lambda _: None
         self._symptoms = Symptoms(machine, camera)
         self._orders: SimpleQueue[Callable[[], None]] = SimpleQueue()
         self._next_check_s = -math.inf
@@ -72,6 +87,10 @@ class Supervisor:
     def resume(self) -> None:
         """Sort, and start the belt unless a fault forbids it. Only a person's action may call this."""
         self._orders.put(self._resume)
+
+    def clean(self) -> None:
+        """Pause, and count nothing. `resume` then learns the belts anew."""
+        self._orders.put(self._clean)
 
     def switch_lane(self, name: str, on: bool) -> None:
         names = [lane.config.name for lane in self._machine.lanes]
@@ -93,7 +112,7 @@ class Supervisor:
         while not self._orders.empty():
             self._orders.get()()
         signs = self._symptoms.signs(now_s, not (self._belt_stopped_by or self._paused), self._lanes_off)
-        faults = self.board.update(signs, now_s)
+        faults = self.board.update([*signs, *(sign for source in self.other_signs for sign in source())], now_s)
         stops = [fault for fault in faults if fault.kind.stops]
         if stops:
             self._stop_belt(stops[0].name)
@@ -101,7 +120,9 @@ class Supervisor:
         for index, lane in enumerate(self._machine.lanes):
             self._machine.hold(index, self._reason_to_hold(lane.config.name, stops))
         self._machine.timer.retry_failed()
-        self._show(Status(faults, self._paused, self._belt_stopped_by, frozenset(self._lanes_off)))
+        self._show(
+            Status(faults, self._paused, self._belt_stopped_by, frozenset(self._lanes_off), self._machine.is_blind)
+        )
 
     def _reason_to_hold(self, lane: str, stops: list[Fault]) -> Outcome | None:
         if any(fault.lane in (None, lane) and fault.name not in _HELD_BY_LANE for fault in stops):
@@ -112,8 +133,14 @@ class Supervisor:
         self._paused = True
         self._stop_belt("a pause")
 
+    def _clean(self) -> None:
+        self._pause()
+        self._machine.relearn()
+        self._machine.is_blind = True  # so the first frame after this is the first that the lanes learn from
+
     def _resume(self) -> None:
         if not self._panel.stop_is_pressed():
+            self._machine.is_blind = False
             self._paused, self._belt_stopped_by = False, None  # a fault that stands stops it again, in this check
 
     def _stop_belt(self, reason: str) -> None:
@@ -131,4 +158,4 @@ class Supervisor:
             self._panel.light(False)
         else:
             self._panel.light(not status.faults or self._checks % 10 > 1)
-        self._heartbeat(str(status))
+        self.heartbeat(str(status))

@@ -9,7 +9,8 @@ from itertools import cycle
 
 import cv2
 
-from sorter.camera import controls, opening, usb
+from sorter import sources
+from sorter.camera import controls, usb
 from sorter.simulator.filming import Film
 from sorter.simulator.scenes import Scene
 from sorter.simulator.world import World
@@ -52,7 +53,7 @@ class FakeCamera:
         self.fps, self.age_s = 30, 0.002
         self.script = deque()  # raw buffers to send before the film
         self.plug_in(0)
-        monkeypatch.setattr(opening, "CAMERA_NAMES", (str(self._folder),))
+        monkeypatch.setattr(sources, "CAMERA_NAMES", (str(self._folder),))
         monkeypatch.setattr(usb, "STABLE_NAMES", self._folder / "v4l")
         monkeypatch.setattr(usb, "READ_TIMEOUT_S", 0.2)
         real = cv2.VideoCapture

@@ -6,9 +6,9 @@ SERVO_PINS = GOOD_PIN, BAD_PIN, MIXED_PIN = 12, 13, 18
 ACCEPT_US, REJECT_US = 1500, 2000
 
 
-def wait_for(condition):
+def wait_for(condition, every_s=0.005):
     """The patience is only so that a failure ends."""
-    deadline_s = time.monotonic() + 40
+    deadline_s = time.monotonic() + 60
     while not condition():
         assert time.monotonic() < deadline_s
-        time.sleep(0.005)
+        time.sleep(every_s)

@@ -11,12 +11,12 @@ from live.fake_camera import belt_frames
 
 from sorter.camera import controls, live
 from sorter.camera.frame import Frame
-from sorter.camera.opening import open_source
 from sorter.camera.recorder import Recorder
 from sorter.config.loading import load_config
 from sorter.config.schema import CameraConfig
 from sorter.errors import InputError, RunError
 from sorter.shipped import PAPER_CONFIG
+from sorter.sources import open_source
 
 
 def opened(source, **settings):

@@ -4,10 +4,10 @@ import cv2
 import pytest
 
 from sorter.camera.frame import Frame
-from sorter.camera.opening import open_source
 from sorter.config.loading import load_config
 from sorter.lane import Lane
 from sorter.shipped import DEMO_MODEL
+from sorter.sources import open_source
 
 pytestmark = pytest.mark.real_data
 

@@ -10,8 +10,9 @@ from sorter.camera.frame import Source
 from sorter.camera.live import Camera
 from sorter.camera.usb import UsbDevice, stable_name
 from sorter.camera.video import Video
-from sorter.config.schema import CSI_CAMERAS, CameraConfig
+from sorter.config.schema import CSI_CAMERAS, SIMULATOR, CameraConfig
 from sorter.errors import InputError
+from sorter.simulator.endless import SimulatedBelts
 
 CAMERA_NAMES = ("/dev/video", "/dev/v4l/")
 V4L_MAJOR = 81
@@ -21,10 +22,12 @@ def open_source(camera: CameraConfig) -> Source:
     path = camera.source
     if path is None:
         raise InputError("No source is given. Set camera.source in the config, or pass --source.")
+    if path == SIMULATOR:
+        return SimulatedBelts()
     if path in CSI_CAMERAS:
-        return Camera(partial(CsiDevice, CSI_CAMERAS[path], camera), camera)
+        return Camera(partial(CsiDevice, CSI_CAMERAS[path]), camera)
     if _is_usb_camera(path):
-        return Camera(partial(UsbDevice, stable_name(path), camera), camera)
+        return Camera(partial(UsbDevice, stable_name(path)), camera)
     if path.is_dir():
         return FrameFolder(path, camera.fps)
     if not path.exists():

@@ -2,8 +2,10 @@
 
 from typing import NamedTuple
 
-from sorter.lane import Lane
+from sorter.config.schema import LaneConfig
+from sorter.sorting.flap import Flap
 from sorter.sorting.planner import SPARE_S
+from sorter.vision.region import Region
 
 
 class Capacity(NamedTuple):
@@ -11,8 +13,8 @@ class Capacity(NamedTuple):
     items_per_hour: float  # evenly spaced at that gap
 
 
-def capacity(lane: Lane, speed_mm_s: float, item_mm: float) -> Capacity:
+def capacity(lane: LaneConfig, region: Region, speed_mm_s: float, item_mm: float) -> Capacity:
     """The flap must swing between two items, each of whose ends is known to about half a cell."""
-    turning_s = lane.planner.flap.longest_swing_s + 2 * (lane.config.timing_margin_s + SPARE_S)
-    gap_mm = speed_mm_s * turning_s + lane.config.flap_length_mm + lane.region.cell_px * lane.region.mm_per_pixel
+    turning_s = Flap(lane.servo).longest_swing_s + 2 * (lane.timing_margin_s + SPARE_S)
+    gap_mm = speed_mm_s * turning_s + lane.flap_length_mm + region.cell_px * region.mm_per_pixel
     return Capacity(gap_mm, 3600 * speed_mm_s / (gap_mm + item_mm))

@@ -1,0 +1,1 @@
+"""From a bare machine to a config: meters, proposed lanes, timing trials, and the teaching set."""

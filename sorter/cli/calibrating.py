@@ -1,0 +1,83 @@
+"""`sorter calibrate`."""
+
+from pathlib import Path
+from threading import Timer
+
+from sorter.address import running_page
+from sorter.calibration.draft import Draft
+from sorter.calibration.proposing import Proposer
+from sorter.camera.live import Camera
+from sorter.cli.running import RunOptions
+from sorter.cli.terminal import print_link, progress_bar, results
+from sorter.config.loading import load_config
+from sorter.config.schema import NAMED_SOURCES
+from sorter.errors import InputError
+from sorter.files import check_outputs
+from sorter.home import Home
+from sorter.sources import open_source
+
+WATCH_S = 20.0
+LEFT_TO_MEASURE = """\
+Left to measure; `sorter calibrate --config {config}` walks through each:
+  camera.mm_per_pixel       lay a ruler on the belt ({scale:g} is {scale_is})
+  lanes[].gate_distance_mm  from each region's downstream edge to the flap, with fall_s
+  lanes[].servo             each pin, and each bin's angle
+  model, routes             teach the product"""
+
+
+def run_calibrate(options: RunOptions) -> None:
+    home = Home(options.config)
+    if links := running_page(home):
+        if options.source:
+            raise InputError(
+                f"A sorter is running with {options.config}. Leave out --source, or name another --config."
+            )
+        print("That sorter is running, and has the camera. Calibrate it through its own page:")
+        print_link([f"{link}#calibrate" for link in links])
+        return
+    check_outputs([options.config], [options.source])
+    if options.source and options.source not in NAMED_SOURCES and not options.source.exists():
+        raise InputError(f"The source {options.source} does not exist.")
+    from sorter.cli.serving import Service
+
+    Service(options, page=True, records=True).serve(mode="calibrating")
+
+
+def run_auto(config: Path, source_path: Path | None) -> None:
+    check_outputs([config], [source_path])
+    if config.exists() and config.stat().st_size:
+        load_config(config)  # a mistake in it is for its author to mend, not for us to write over
+    home = Home(config)
+    draft = Draft(home)
+    if source_path:
+        draft.use_source(source_path if source_path in NAMED_SOURCES else source_path.absolute())
+    if running_page(home):
+        raise InputError(f"A sorter is running with {config}. Find the lanes on its page: run `sorter calibrate`.")
+    source, proposer = open_source(draft.camera), Proposer()
+    patience = Timer(2 * WATCH_S, source.close if isinstance(source, Camera) else lambda: None)
+    patience.daemon = True
+    patience.start()
+    with progress_bar() as progress:
+        task = progress.add_task("seconds watched", total=WATCH_S)
+        for frame in source.frames():
+            proposer.see(frame)
+            progress.update(task, completed=proposer.watched_s)
+            if proposer.watched_s >= WATCH_S or proposer.is_full:
+                break
+    patience.cancel()
+    if not (lanes := proposer.lanes()):
+        raise InputError(
+            f"Nothing rode across the picture in {proposer.watched_s:.0f} s, so no config was written. "
+            "Run the belts with items on each, well lit, and try again."
+        )
+    draft.note_size(source.size, source.fps)
+    draft.set_lanes(lanes)
+    draft.save()
+    console = results()
+    console.print(f"Wrote {config}, with {len(lanes)} lane{'s' * (len(lanes) > 1)}:", soft_wrap=True)
+    for lane, (roi, direction) in zip(draft.settings["lanes"], lanes, strict=True):
+        console.print(f"  {lane['name']}: {direction}, {roi.width}x{roi.height} at ({roi.x}, {roi.y})")
+    scale_is = "a guess" if draft.is_new else "as it was"
+    console.print(
+        LEFT_TO_MEASURE.format(config=config, scale=draft.camera.mm_per_pixel, scale_is=scale_is), soft_wrap=True
+    )

@@ -1,0 +1,1 @@
+"""What each lot held: the database, its one writer, and reports from it."""

@@ -1,0 +1,1 @@
+"""Many machines on one screen: Prometheus and MQTT."""

@@ -1,0 +1,1 @@
+"""A machine with people around it: it sorts or is calibrated, takes orders, and keeps records."""
