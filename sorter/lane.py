@@ -75,7 +75,8 @@ class Lane:
         self._size_of = machine.size_of
         self.planner.refuse_all(Outcome.PAUSED)
         for rider in self.riders.values():
-            rider.views = []  # they are in the old model's terms
+            rider.views, rider.passage.bin = [], REJECT  # what the old model said must not go on the new one's record
+            rider.verdict = Verdict("", 0.0, Outcome.PAUSED)
 
     def see(self, frame: Frame) -> bool:
         """Returns whether the flap needs a new plan."""

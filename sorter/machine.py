@@ -102,8 +102,10 @@ class Machine:
         self.config = config
         self.court = Court(judge, isinstance(self.clock, RealClock), self._model_latency_s) if judge else None
         for index, lane in enumerate(self.lanes):
-            lane.use(self.court, config)
             if lane.riders:
+                lane.report_passed(self.timer.replan(index, lane.plan))
+            lane.use(self.court, config)
+            if lane.planner.passages:
                 self.timer.replan(index, lane.plan)
 
     def relearn(self) -> None:

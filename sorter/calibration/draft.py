@@ -33,6 +33,8 @@ class Draft:
             self.config = load_config(home.config).config
             self.settings = settings_of(self.config, home.config)
         self.is_new = self.config is None
+        self.scale_is_guessed = self.is_new
+        self.guessed_gates: set[str] = set()  # by lane
         self.size: tuple[int, int] | None = None  # of the frames
 
     @property
@@ -54,7 +56,22 @@ class Draft:
         camera = changes.get("camera", {})
         if not isinstance(camera, dict) or {*changes} - {*EDITABLE, "camera"} or {*camera} - {*EDITABLE_CAMERA}:
             raise InputError(f"The page can change only these: {', '.join((*EDITABLE, *EDITABLE_CAMERA))}.")
+        before = self.settings["lanes"]
         self.replace(**changes | {"camera": self.settings["camera"] | camera})
+        self.scale_is_guessed &= "mm_per_pixel" not in camera
+        if len(after := self.settings["lanes"]) == len(before):
+            renamed = {old["name"]: new["name"] for old, new in zip(before, after, strict=True)}
+            self.guessed_gates = {renamed.get(name, name) for name in self.guessed_gates}
+
+    def measure_gate(self, index: int, distance_mm: float) -> None:
+        lanes = copy.deepcopy(self.settings["lanes"])
+        lanes[index]["gate_distance_mm"] = distance_mm
+        self.replace(lanes=lanes)
+        self.guessed_gates.discard(lanes[index]["name"])
+
+    @property
+    def unmeasured_lanes(self) -> list[str]:
+        return [lane["name"] for lane in self.settings["lanes"] if lane["name"] in self.guessed_gates]
 
     def use_source(self, source: Path) -> None:
         self.replace(camera=self.settings["camera"] | {"source": str(source)})
@@ -113,6 +130,7 @@ class Draft:
             raise InputError("There is no pin left for another lane's servo.")
         name = next(name for number in range(1, len(others) + 2) if (name := f"belt{number}") not in names)
         servo = {"pin": pin, "bins": self._bins(self.settings)}
+        self.guessed_gates.add(name)
         return {"name": name, "roi": roi, "direction": direction, "gate_distance_mm": ASSUMED_GATE_MM, "servo": servo}
 
     def _validated(self, settings: Settings) -> Config:

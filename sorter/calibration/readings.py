@@ -24,6 +24,7 @@ def readings(bench: Workbench) -> dict[str, Any]:
     source = view and view.source
     return {
         "settings": {key: value for key, value in bench.draft.settings.items() if key not in ("mqtt", "records")},
+        "unmeasured": {"scale": bench.draft.scale_is_guessed, "lanes": bench.draft.unmeasured_lanes},
         "size": source and source.size,
         "is_live": bool(view and view.is_live),
         "trouble": bench.trouble,

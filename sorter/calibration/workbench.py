@@ -159,6 +159,7 @@ class Workbench:
             usual_s = source.device.usual_latency_s if isinstance(source, Camera) else 0.0
             camera = camera | {"latency_s": round(camera.get("latency_s", usual_s) + lag_s, 4)}
         self.draft.replace(lanes=lanes, camera=camera)
+        self.draft.guessed_gates.discard(lanes[index]["name"])
         self.trims, self.trial = {lane: trims for lane, trims in self.trims.items() if lane != index}, None
         self.refresh()
 

@@ -67,6 +67,10 @@ def add_routes(app: FastAPI, station: Station) -> None:
     def move_region(lane: LaneNumber, roi: Roi) -> None:
         edit(lambda draft: draft.move_lane(lane, roi.model_dump()))
 
+    @app.post("/api/bench/gate")
+    def measure_gate(lane: LaneNumber, distance_mm: Annotated[float, Body()]) -> None:
+        edit(lambda draft: draft.measure_gate(lane, distance_mm))
+
     @app.post("/api/bench/count")
     def count(passed: Annotated[int | None, Body(embed=True, ge=1, le=1000)] = None) -> dict[str, Any] | None:
         """With no number it starts a count, and with one it ends it."""
@@ -115,7 +119,12 @@ def add_routes(app: FastAPI, station: Station) -> None:
 
     @app.post("/api/bench/save")
     def save(sort: Switch) -> None:
-        config = station.calibrating().draft.config
+        draft = station.calibrating().draft
+        config = draft.config
+        if config and config.model and (draft.scale_is_guessed or draft.unmeasured_lanes):
+            raise InputError(
+                "Measure the scale and each distance to a flap first: a guess would let bad items through."
+            )
         if config and (config.model or sort):
             check_product(ConfigFile(station.home.config, config, {}), None)
         order(lambda bench: bench.draft.save())

@@ -32,6 +32,7 @@ def open_page():
             def look(name):
                 assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
                 if folder := os.environ.get("SCREENSHOTS"):
+                    page.evaluate("scrollTo(0, 0)")
                     page.wait_for_timeout(900)
                     page.screenshot(path=Path(folder) / f"{screen}-{name}.png", full_page=True)
 

@@ -100,6 +100,9 @@ def test_a_service_with_no_sound_config_serves_the_walk_and_a_backup_mends_it(tm
         machine.wait_until(mode="calibrating")
         for changes in ({"model": "/etc/passwd"}, {"camera": {"source": "/etc"}}, {"mqtt": {"host": "a"}}):
             assert "can change only" in machine.refusal("bench/settings", **changes)
+        wait_for(lambda: machine.get("bench")["size"])
+        machine.post("bench/lanes")
+        assert "a guess" in machine.refusal("bench/save", sort=True)
         assert machine.stop() == 0
     assert load_config(second / "sorter.yaml").config.model.read_bytes() == DEMO_MODEL.read_bytes()
     assert "left guide" in (second / "sorter.yaml").read_text()

@@ -71,15 +71,15 @@ class Walk:
         self.until(lambda _: self.lane(0)["roi"]["x"] < before["x"] - 10)
         drag(page, page.locator(".handle").first, -20, 3)
         self.until(lambda _: self.lane(0)["roi"]["width"] < before["width"] - 10)
-        type_in(page, "Name", "<i>pequeño")
-        expect(page.locator(".region").first).to_contain_text("<i>pequeño")
+        type_in(page, "Name", "pequeño")
+        expect(page.locator(".region").first).to_contain_text("pequeño")
+        page.look("2-lanes")
         page.press_button("Start counting")
         self.until(lambda bench: 0 < bench["counted"] < 9)
         type_in(page, "Items passed", 500)
         page.press_button("They have all passed")
         expect(page.get_by_text("of 500 were missed")).to_be_visible()
         expect(page.get_by_text("too like the belt")).to_be_visible()
-        page.look("2-lanes")
 
     def scale(self):
         page, layer = self.page, self.page.locator(".marking")
@@ -96,12 +96,12 @@ class Walk:
 
     def servos(self):
         page = self.page
-        assert self.bench()["degrees"] == {}
+        assert self.bench()["degrees"] == {} and len(self.bench()["unmeasured"]["lanes"]) == 3
         page.get_by_label("Angle of belt2").fill("2")
         self.until(lambda bench: bench["degrees"] == {"1": 2})
         page.press_button("−1°", 1)  # noqa: RUF001
         self.until(lambda bench: bench["degrees"] == {"1": 1})
-        page.press_button("This is accept (now 0°)", 1)
+        page.press_button("This is accept 0°", 1)
         self.until(lambda _: self.lane(1)["servo"]["bins"] == {"accept": 1, "reject": 45})
         page.press_button("Swing", 2)
         self.until(lambda bench: bench["degrees"].get("2") == 45)

@@ -30,7 +30,7 @@ export function lanesStep({ edit, editLane }) {
       return h(".part", row(
         textField(t("Name"), name, set("name")),
         choice(t("Items move"), DIRECTIONS.map(([value, text]) => [value, `${ARROWS[value]} ${text}`]), direction, set("direction")),
-        numberField(t("Smallest item, mm"), smallest, set("smallest_item_mm")),
+        numberField(t("Smallest, mm"), smallest, set("smallest_item_mm")),
         button(t("Remove"), () => edit(({ lanes }) => ({ lanes: lanes.filter((_, own) => own !== index) })), "danger"),
       ));
     }),

@@ -9,7 +9,9 @@ export function saveStep() {
     if (sort) sessionStorage.removeItem("step");
     toast(t("Saved."));
   };
-  const summary = part(({ camera, lanes, model, routes = {} }) => [
+  const summary = part(({ camera, lanes, model, routes = {} }, unmeasured) => [
+    unmeasured.scale && notice("bad", t("The scale is still a guess: see step 3.")),
+    unmeasured.lanes.length > 0 && notice("bad", t("The distance to the flap is still a guess for {0}: see step 5.", unmeasured.lanes.join(", "))),
     table(
       [t("Lane"), t("Pin"), t("To the flap"), t("Bins")],
       lanes.map(({ name, servo, gate_distance_mm }) => [name, servo.pin, `${number(gate_distance_mm)} mm`, Object.entries(servo.bins).map(([bin, angle]) => h("", `${bin} ${angle}°`))]),
@@ -25,6 +27,6 @@ export function saveStep() {
       card(t("Check and save"), summary, row(button(t("Save and start sorting"), save(true), "main.grow"), button(t("Save only"), save(false))), hint(t("Comments in the config stay, and the old one is kept as a copy."))),
       card(t("Machine"), row(button(t("Sort without saving"), () => post("mode", { mode: "sorting" })), backupButtons(true))),
     ),
-    update: (bench) => summary.show(bench.settings),
+    update: (bench) => summary.show(bench.settings, bench.unmeasured),
   };
 }

@@ -48,7 +48,7 @@ function servoPart(name, servo, lane, degrees, editLane) {
     ".part.servo",
     h("h3", name, h("small", ` · ${degrees == null ? t("not moved") : `${degrees}°`}`)),
     h(".row.middle", button("−1°", () => jog(from - 1)), slider, button("+1°", () => jog(from + 1))),
-    row(Object.entries(servo.bins).map(([bin, angle]) => button(t("This is {0} (now {1}°)", bin, angle), setBin(bin), "small.grow"))),
+    row(Object.entries(servo.bins).map(([bin, angle]) => button([t("This is {0}", bin), h("small", `\u00a0${angle}°`)], setBin(bin), "small.grow"))),
     row(numberField(t("Pin"), servo.pin, (pin) => editLane(lane, (own) => (own.servo.pin = pin))), button(t("Swing"), () => post("bench/swing", { lane }))),
   );
 }

@@ -10,7 +10,7 @@ export function timingStep({ editLane }) {
   const distances = part((index, gateMm, fallS, flapMm, simulatedMm) => {
     const set = (key, factor = 1) => (value) => editLane(index, (own) => (own[key] = value / factor));
     return [
-      row(numberField(t("Region's end to belt's end, mm"), gateMm, set("gate_distance_mm"))),
+      row(numberField(t("Region's end to belt's end, mm"), gateMm, (distance_mm) => post("bench/gate", { lane: index, distance_mm }))),
       row(numberField(t("Fall to the flap, ms"), Math.round(1000 * fallS), set("fall_s", 1000)), numberField(t("Flap length, mm"), flapMm, set("flap_length_mm"))),
       simulatedMm != null && notice("", t("On the simulator, a ruler would read {0} mm.", simulatedMm)),
     ];
@@ -51,7 +51,7 @@ export function timingStep({ editLane }) {
       const [own, seen] = [bench.settings.lanes[lane], bench.lanes[lane]];
       chooser.show(bench.settings.lanes.map(({ name }) => name), lane);
       if (!own) return;
-      distances.show(lane, own.gate_distance_mm, own.fall_s ?? 0, own.flap_length_mm ?? 0, bench.simulator?.gates_mm[lane]);
+      distances.show(lane, bench.unmeasured.lanes.includes(own.name) ? "" : own.gate_distance_mm, own.fall_s ?? 0, own.flap_length_mm ?? 0, bench.simulator?.gates_mm[lane]);
       trial.show(lane, bench.trial?.[0] === lane ? Math.round(1000 * bench.trial[1]) : null, bench.trims[lane] ?? []);
       const most = seen?.capacity;
       const neededMm = seen?.least_gate_mm > own.gate_distance_mm && Math.ceil(seen.least_gate_mm);
