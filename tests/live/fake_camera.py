@@ -35,9 +35,9 @@ POWER_ON = {
 
 
 @functools.cache
-def belt_frames(fps=30):
+def belt_frames():
     """In YUYV. The first lane carries only good beans, the second only bad, and the third both."""
-    world = World(replace(SCENE, fps=fps))
+    world = World(SCENE)
     for lane, bad_share in enumerate((0, 1)):
         world.beans[lane] = World(replace(SCENE, bad_share=bad_share)).beans[lane]
     return [cv2.cvtColor(frame.pixels, cv2.COLOR_BGR2YUV_YUYV) for frame in Film(world).frames()]
