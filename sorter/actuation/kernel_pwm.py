@@ -17,7 +17,7 @@ UDEV_PATIENCE_S = 3.0
 
 
 class KernelChannel:
-    """Making one claims the channel and leaves its output as it was."""
+    """Making one claims the channel and leaves its pulses as they were."""
 
     def __init__(self, pin: int, address: ChannelAddress) -> None:
         self._folder = address.folder
@@ -38,6 +38,9 @@ class KernelChannel:
         except BlockingIOError as error:
             os.close(self._lock)
             raise InputError(f"Another process is driving the servo on pin {pin}. {STOP_THE_OTHER}") from error
+        # A PCA9685's channels appear enabled, with no pulse, and while one is enabled no other may set the period.
+        if self._read("enable") == "1" and self._read("duty_cycle") == "0":
+            write_value(self._folder / "enable", 0)
 
     def pulse(self, width_us: float) -> None:
         running, self._running = self._running, False  # after a failure, set it all up again
@@ -85,5 +88,8 @@ def write_value(path: Path, value: int | str) -> None:
     file = os.open(path, os.O_WRONLY)
     try:
         os.write(file, f"{value}\n".encode())
+    except OSError as error:
+        error.filename = str(path)
+        raise
     finally:
         os.close(file)

@@ -12,6 +12,7 @@ from sorter.supervision import health
 
 HEADER, FAN = "1f00098000.pwm", "1f0009c000.pwm"
 FRESH = {"period": 0, "duty_cycle": 0, "enable": 0, "polarity": "normal"}
+FRESH_PCA9685 = {"period": 5_079_040, "enable": 1}
 
 
 class LgpioError(Exception):
@@ -26,6 +27,7 @@ class FakePi:
         self.broken = set()  # devices and channels
         self.udev_delay = 2  # how many times a new file is found unwritable
         self._waiting = {}
+        self._periods = {}  # a PCA9685 has one for all channels, which cannot change under another that is enabled
         for name in ("pwm", "hwmon", "dev", "bin", "routes"):
             (folder / name).mkdir(parents=True)
         for number, device in enumerate(chips):
@@ -79,10 +81,11 @@ class FakePi:
         chip = path.parent if path.name == "export" else path.parent.parent
         device = (chip / "device").resolve().name
         self.written.add(device)
+        is_pca9685 = "-" in device
         if path.name == "export":
             if (chip / f"pwm{value}").exists():
                 raise OSError(errno.EBUSY, "Device or resource busy")
-            self.leave(value, int(chip.name.removeprefix("pwmchip")))
+            self.leave(value, int(chip.name.removeprefix("pwmchip")), **(FRESH_PCA9685 if is_pca9685 else {}))
             self._waiting |= {chip / f"pwm{value}" / name: self.udev_delay for name in FRESH}
             return
         channel = (device, int(path.parent.name.removeprefix("pwm")))
@@ -94,6 +97,11 @@ class FakePi:
         period, duty = (int(state[name]) if state[name].isdigit() else -1 for name in ("period", "duty_cycle"))
         if not period or not 0 <= duty <= period:
             raise OSError(errno.EINVAL, "Invalid argument")
+        if is_pca9685 and state["enable"] == "1":
+            others = [file for file in chip.glob("pwm*/enable") if file.parent != path.parent]
+            if period != self._periods.get(device) and any(file.read_text() == "1\n" for file in others):
+                raise OSError(errno.EBUSY, "Device or resource busy")
+            self._periods[device] = period
         path.write_text(f"{value}\n")
         high_ns = duty if state["polarity"] == "normal" else period - duty
         width_us = high_ns / 1000 * int(state["enable"])

@@ -1,6 +1,7 @@
 import subprocess
 import sys
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from actuation.fake_pi import FAN, HEADER, FakePi
@@ -71,6 +72,19 @@ def test_a_pca9685_is_found_by_its_address(tmp_path, monkeypatch):
     assert pi.pulses == {("1-0041", 5): [2000, 1500, 0]}
     with pytest.raises(InputError, match="No PCA9685 is at I2C address 0x42"):
         swing(5, servos="pca9685", pca9685_address=0x42)
+
+
+def test_several_servos_start_on_a_pca9685_that_has_just_been_powered(tmp_path, monkeypatch):
+    pi = FakePi(tmp_path, monkeypatch, ["1-0040"])
+    with claim(0, 1, servos="pca9685") as pins:
+        for pin in (0, 1):
+            FlapServo(ServoConfig(pin=pin, bins={"accept": 0, "reject": 45}), pins).close()
+    assert pi.pulses == {("1-0040", 0): [2000, 0], ("1-0040", 1): [2000, 0]}
+
+
+def test_a_refused_write_names_its_file():
+    with pytest.raises(OSError, match="/dev/full"):
+        kernel_pwm.write_value(Path("/dev/full"), 1)
 
 
 @pytest.mark.parametrize("function", ["none", "output", "PWM0_CHAN0"])
