@@ -1,4 +1,4 @@
-"""Print yield against feed rate, for simulated random feed: `python -m sorter.bench.feed_curve`."""
+"""Print yield against feed rate, for simulated random feed: `python benchmarks/feed_curve.py`."""
 
 from statistics import mean
 

@@ -1,4 +1,4 @@
-"""Watch a running sorter's page as five browsers do, one of them stalled, until it ends. Prints its memory and lateness.
+"""Watch a sorter's page as five browsers do, one of them stalled, until it ends. Prints its memory and lateness.
 
 python benchmarks/viewers.py [PORT]
 """

@@ -16,6 +16,7 @@ from sorter.vision.items import Item, Sighting
 from sorter.vision.region import Region
 from sorter.vision.watcher import Watcher
 
+SLOWED_SHARE = 0.8  # of its usual speed
 SWING_STAY_S = 0.5
 REPLAN_S = 0.6 * PLAN_S
 # A stray item's guard covers this many times the slip that it would add on the way to the gate, and its own length.
@@ -80,9 +81,15 @@ class Lane:
 
     def see(self, frame: Frame) -> bool:
         """Returns whether the flap needs a new plan."""
-        sightings = self.watcher.watch(frame, frame.captured_s - self._latency_s, self._needs_odometer)
+        shown_s, motion = frame.captured_s - self._latency_s, self._motion
+        sightings = self.watcher.watch(frame, shown_s, self._needs_odometer)
         if sightings is None:
-            return frame.captured_s >= self._replan_s
+            if not self._needs_odometer or motion.speed_mm_s >= SLOWED_SHARE * motion.cruise_mm_s:
+                return frame.captured_s >= self._replan_s
+            # Each plan fears that a slow belt will speed up, so it is told that this one has not.
+            travel_mm = motion.travel_mm + motion.speed_mm_s * (shown_s - motion.time_s)
+            self._motion = motion._replace(time_s=shown_s, travel_mm=travel_mm)
+            return True
         self._motion = self.watcher.motion
         return self.take_in(sightings, frame)
 

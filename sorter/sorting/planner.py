@@ -16,6 +16,7 @@ from sorter.vision.odometer import Motion
 PLAN_S = 0.6
 # Where the neighbours leave room, the flap also allows for this much error in an item's place.
 SPARE_S = 0.008
+CHANGING_SPARE_S, CHANGING_SHARE = 0.04, 0.08  # and this much while the belt is that far off its usual speed
 
 
 class Window(NamedTuple):
@@ -62,7 +63,8 @@ class Planner:
             passage.retime(motion, self._motion)
         self._motion = motion
 
-        spare_s = SPARE_S + self._place_error_mm / pace_mm_s
+        is_changing = abs(motion.speed_mm_s - motion.cruise_mm_s) > CHANGING_SHARE * motion.cruise_mm_s
+        spare_s = (CHANGING_SPARE_S if is_changing else SPARE_S) + self._place_error_mm / pace_mm_s
         bound_elsewhere = (near for near in self._near if near.destination != REJECT and not near.reported)
         windows = [self._window(passage, now_s, spare_s) for passage in bound_elsewhere]
         self._moves = self._moves_through([window for window in windows if window], now_s)

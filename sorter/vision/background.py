@@ -7,8 +7,10 @@ from sorter.camera.frame import Image
 from sorter.vision.bare_belt import Pattern, belt_pattern, middle, row_colours
 from sorter.vision.colour import STEPS_PER_LOG_UNIT, steps_per_level
 
-# Shadows and stains darken a belt by up to a third; little but an item brightens or tints it.
-DARKER = 0.33 * STEPS_PER_LOG_UNIT
+# Shadows and stains darken a belt by up to a quarter; little but an item brightens or tints it.
+DARKER = 0.29 * STEPS_PER_LOG_UNIT
+UNSETTLED_DARKER = 0.33 * STEPS_PER_LOG_UNIT  # while the shadows of items in the first frame are being forgotten
+SETTLED_ADAPTATIONS = 16
 BRIGHTER = 0.23 * STEPS_PER_LOG_UNIT
 TINTED = 0.12 * STEPS_PER_LOG_UNIT
 LEAST_LEVELS = 15  # on a dark belt those shares are within the ringing of JPEG
@@ -96,7 +98,8 @@ class Background:
         self._recentre()
 
     def _set_tolerance(self) -> None:
-        darker, brighter = (max(least, PATTERN_ALLOWANCE * self.pattern.depth) for least in (DARKER, BRIGHTER))
+        darker = DARKER if self._adaptations >= SETTLED_ADAPTATIONS else UNSETTLED_DARKER
+        darker, brighter = (max(least, PATTERN_ALLOWANCE * self.pattern.depth) for least in (darker, BRIGHTER))
         # Centring the uneven band of shades lets one absolute difference test it.
         self._shade_offset = np.zeros(self._zeros.shape[1:], np.float32)
         self._shade_offset[:, 0] = (brighter - darker) / 2

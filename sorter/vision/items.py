@@ -19,6 +19,7 @@ DUST_SHARE = 0.1  # of the usual item's area
 HEAP_MARGIN_WIDTHS = 1.0
 BLUR_SHARE = 0.25
 USUAL_OVER_ITEMS = 15
+TRUSTED_ALONE_SIZES = 4  # times the smallest item
 MOST_HEAPS = 64
 
 
@@ -62,6 +63,7 @@ class ItemRegister:
         self._items: list[Item] = []
         self._counted: list[tuple[float, int, float, int]] = []  # boxes on the belt
         self._end, self._mm_per_pixel = region.end_px, region.mm_per_pixel
+        self._smallest_px = region.smallest_item_px
         self._sizes: deque[Size] = deque(maxlen=USUAL_OVER_ITEMS)
         self.usual = Size()  # of recent items seen whole and apart
 
@@ -168,10 +170,16 @@ class ItemRegister:
         cutout = piece.cutout if item.wants_view else None
         item.doubtful |= piece.doubtful
         if not item.seen_whole and not piece.doubtful:
-            self._sizes.append(Size(piece.width_mm / self._mm_per_pixel, piece.area_px2))
-            self.usual = sorted(self._sizes, key=attrgetter("area"))[len(self._sizes) * 2 // 3]
+            self._learn_size(Size(piece.width_mm / self._mm_per_pixel, piece.area_px2))
         item.seen_whole, item.wants_view = True, False
         return Sighting(item, cutout)
+
+    def _learn_size(self, size: Size) -> None:
+        """Were a speck taken for the usual item, every real one would be split as a heap."""
+        if size.width >= self._smallest_px:
+            self._sizes.append(size)
+        if len(self._sizes) > 1 or size.width > TRUSTED_ALONE_SIZES * self._smallest_px:
+            self.usual = sorted(self._sizes, key=attrgetter("area"))[len(self._sizes) * 2 // 3]
 
 
 def _is_beside(small: Item, large: Item) -> bool:

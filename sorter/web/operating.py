@@ -31,8 +31,8 @@ def add_routes(app: FastAPI, station: Station) -> None:
         return JSONResponse(for_page(station))
 
     @app.get("/api/picture")
-    def picture() -> Response:
-        return jpeg(live.jpeg())
+    async def picture() -> Response:
+        return jpeg(await live.jpeg())
 
     @app.get("/health")
     def health() -> Response:

@@ -1,7 +1,8 @@
 """The live picture. It is drawn only when a viewer asks, and then once for all viewers."""
 
-import threading
+import asyncio
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 
@@ -18,14 +19,21 @@ JPEG_QUALITY = 75
 class LivePicture:
     def __init__(self, station: Station) -> None:
         self.encoded = 0
-        self._station, self._drawing = station, threading.Lock()
+        self._station = station
+        self._painter = ThreadPoolExecutor(1, "picture")  # each further thread would keep its own megabytes of heap
         self._jpeg, self._drawn_s = b"", -SHARED_FOR_S
 
-    def jpeg(self) -> bytes:
-        with self._drawing:
-            if time.monotonic() >= self._drawn_s + SHARED_FOR_S:
-                self._jpeg, self._drawn_s = self._draw(), time.monotonic()
-            return self._jpeg
+    async def jpeg(self) -> bytes:
+        if not self._is_fresh():
+            await asyncio.wrap_future(self._painter.submit(self._refresh))
+        return self._jpeg
+
+    def _is_fresh(self) -> bool:
+        return time.monotonic() < self._drawn_s + SHARED_FOR_S
+
+    def _refresh(self) -> None:
+        if not self._is_fresh():
+            self._jpeg, self._drawn_s = self._draw(), time.monotonic()
 
     def _draw(self) -> bytes:
         shift, bench = self._station.shift, self._station.bench
