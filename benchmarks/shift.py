@@ -72,8 +72,9 @@ class Loop:
                     [min(self._moves_s, key=lambda s: abs(s - t)) - t for t in self._first_moves_s]
                 )
                 print(
-                    f"{minute:4} min: {_resident_mb():.1f} MB, {frame_ms:.2f} ms a frame, moves {np.median(shifts_ms):+.2f} ms "
-                    f"from the 2nd minute's, {accepted:,} of {good:,} good accepted, {bad_accepted} bad",
+                    f"{minute:4} min: {_resident_mb():.1f} MB, {frame_ms:.2f} ms a frame, "
+                    f"moves {np.median(shifts_ms):+.2f} ms from the 2nd minute's, "
+                    f"{accepted:,} of {good:,} good accepted, {bad_accepted} bad",
                     flush=True,
                 )
             self._start_s, self._referee, self._moves_s = minute * MINUTE_S, Referee(self._world), []

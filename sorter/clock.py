@@ -1,12 +1,14 @@
 """Run time: seconds from the first frame."""
 
 import os
+import sys
+import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 # The flap timer waits for the interpreter, so the threads that hold it must not be kept waiting either.
-LOOP_PRIORITY, CAPTURE_PRIORITY, TIMER_PRIORITY = 10, 11, 12
+SIDE_PRIORITY, LOOP_PRIORITY, CAPTURE_PRIORITY, TIMER_PRIORITY = 1, 10, 11, 12
 
 
 class VirtualClock:
@@ -50,3 +52,19 @@ def ahead_of_other_programs(priority: int) -> Iterator[None]:
     finally:
         if before:
             os.sched_setscheduler(0, before[0] | os.SCHED_RESET_ON_FORK, before[1])  # only root may clear that flag
+
+
+@contextmanager
+def new_threads_ahead_of_other_programs() -> Iterator[None]:
+    """The page's and the records' threads hold the interpreter too. Processes that they start stay ordinary."""
+
+    def on_start(*_: object) -> None:
+        sys.setprofile(None)
+        with suppress(AttributeError, OSError):
+            os.sched_setscheduler(0, os.SCHED_RR | os.SCHED_RESET_ON_FORK, os.sched_param(SIDE_PRIORITY))
+
+    threading.setprofile(on_start)  # the one hook that runs in every new thread, libraries' included
+    try:
+        yield
+    finally:
+        threading.setprofile(None)

@@ -9,7 +9,6 @@ from sorter.errors import InputError
 from sorter.files import made_folder
 from sorter.lane import ItemRecord
 from sorter.records.crops import CropNote, label_folder, pour_name, read_crop, write_crop
-from sorter.records.photographs import is_clutter
 from sorter.records.thumbnails import thumbnail_jpeg
 
 DELETED = ".deleted"
@@ -21,7 +20,7 @@ class TeachingSet:
         self._pour = pour_name()
 
     def counts(self) -> dict[str, int]:
-        folders = sorted(path for path in self.folder.glob("*") if path.is_dir() and not is_clutter(path.name))
+        folders = sorted(path for path in self.folder.glob("*") if path.is_dir() and path.name[0] != ".")
         return {path.name: count for path in folders if (count := len(_names_in(path)))}
 
     def names(self, label: str) -> list[str]:
@@ -64,11 +63,11 @@ class TeachingSet:
 
     def _path(self, label: str, name: str) -> Path:
         path = label_folder(self.folder, label) / name
-        if Path(name).name != name or is_clutter(name) or "\0" in name or len(name) > 200 or not path.is_file():
+        if Path(name).name != name or name.startswith(".") or "\0" in name or len(name) > 200 or not path.is_file():
             raise InputError(f"There is no picture {name!r} under {label!r}.")
         return path
 
 
 def _names_in(folder: Path) -> list[str]:
     names = (path.name for path in folder.glob("*"))
-    return [name for name in names if name.lower().endswith((".png", ".jpg")) and not is_clutter(name)]
+    return [name for name in names if name.lower().endswith((".png", ".jpg")) and name[0] != "."]

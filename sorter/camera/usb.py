@@ -7,7 +7,6 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import PIL.Image
 
 from sorter.camera.device import DEFAULT_SIZE, READ_TIMEOUT_S
 from sorter.camera.frame import Image, silence_opencv
@@ -98,6 +97,8 @@ class UsbDevice:
         return data.reshape(height, width, 2) if data.size == 2 * width * height else None
 
     def _from_jpeg(self, jpeg: bytes) -> Image | None:
+        import PIL.Image
+
         before, self._jpeg_bytes = self._jpeg_bytes, len(jpeg)
         if len(jpeg) < LEAST_JPEG_SHARE * before or JPEG_END not in jpeg:
             return None

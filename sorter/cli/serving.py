@@ -1,6 +1,8 @@
 """Keep a station going: sort, calibrate when asked to or when it cannot sort, and serve the page throughout."""
 
+import ctypes
 import os
+import platform
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -17,6 +19,7 @@ from sorter.cli.running import RunOptions
 from sorter.cli.session import Session
 from sorter.cli.signals import obeying_signals
 from sorter.cli.terminal import print_link
+from sorter.clock import new_threads_ahead_of_other_programs
 from sorter.config.loading import load_config
 from sorter.config.schema import NAMED_SOURCES, Config, RecordsConfig
 from sorter.errors import InputError, RunError
@@ -33,6 +36,7 @@ if TYPE_CHECKING:
     from sorter.monitoring.mqtt import Publisher
 
 RETRY_EVERY_S = 2.0
+M_ARENA_MAX = -8
 IDLE_S = 0.05
 
 log = structlog.get_logger()
@@ -70,8 +74,11 @@ class Service:
     @contextmanager
     def open(self, needs_page: bool = False) -> Iterator[None]:
         station = self.station
+        if platform.libc_ver()[0] == "glibc":  # else each thread keeps a heap as large as the most that it ever used
+            ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
         with ExitStack() as stack:
             stack.enter_context(obeying_signals(station.stop))
+            stack.enter_context(new_threads_ahead_of_other_programs())
             stack.callback(self._close)
             if self._address:
                 page = stack.enter_context(closing(Page(self._address, station.home, station)))

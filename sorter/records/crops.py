@@ -6,16 +6,15 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image, PngImagePlugin
 from pydantic import BaseModel, Field, ValidationError
 
 from sorter.errors import InputError
 from sorter.files import made_folder, normal_name
 from sorter.lane import ItemRecord
 from sorter.machine import Machine
-from sorter.records.photographs import PHOTOGRAPH_SIDE_PX, opened_picture, photograph_bgr
 from sorter.vision.crop import Cutout
 
+PHOTOGRAPH_SIDE_PX = 640  # more than any network takes
 NOTE_KEY = "sorter"
 _NOT_IN_NAMES = set('/\\:*?"<>|')  # what Windows forbids too, since sets are trained on laptops
 
@@ -50,6 +49,8 @@ def pour_name() -> str:
 
 
 def write_crop(path: Path, cutout: Cutout, note: CropNote) -> None:
+    from PIL import Image, PngImagePlugin  # here and below, so that a machine that only sorts never loads Pillow
+
     assert cutout.mask is not None
     chunks = PngImagePlugin.PngInfo()
     chunks.add_itxt(NOTE_KEY, note.model_dump_json())
@@ -60,6 +61,8 @@ def write_crop(path: Path, cutout: Cutout, note: CropNote) -> None:
 
 def read_crop(path: Path, most_side_px: int = PHOTOGRAPH_SIDE_PX) -> tuple[Cutout, CropNote | None]:
     """A captured crop with its note, or any other picture with none."""
+    from sorter.records.photographs import opened_picture, photograph_bgr
+
     with opened_picture(path) as picture:
         if NOTE_KEY not in picture.info:
             return Cutout(photograph_bgr(picture, most_side_px)), None

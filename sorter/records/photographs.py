@@ -30,7 +30,6 @@ SUFFIXES = {
     ".tiff",
     ".webp",
 }
-PHOTOGRAPH_SIDE_PX = 640  # more than any network takes
 MOST_PIXELS = 120_000_000
 _SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
 _TOO_LARGE = f"it is larger than the limit of {MOST_PIXELS // 1_000_000} megapixels"
