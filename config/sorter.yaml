@@ -14,7 +14,7 @@ model: ../models/pajuro-demo.tflite
 
 confidence:
   discard_below: 0.35     # under this, an item is unknown
-  accept_from: 0.99       # under this, it is unsure; both go to reject
+  accept_from: 0.99       # under this, it is unsure; both go to reject. Leave it out to use the model's own.
 
 routes:                   # label: bin. Any other label goes to reject.
   good_state: accept

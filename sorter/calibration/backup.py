@@ -54,6 +54,8 @@ def restore_backup(home: Home, file: Path) -> None:
             check_product(ConfigFile(saved.path, config, saved.lines), name)
     save_config(home.config, config, home / "backups", based_on=text)
     forget_baselines(home)
+    if home.state().product not in (None, *config.products):
+        home.change(product=None)
 
 
 def check_product(file: ConfigFile, name: str | None) -> None:

@@ -112,6 +112,8 @@ class Draft:
             raise InputError("There is no lane yet, so there is nothing to save.")
         save_config(self.home.config, self.config, self.home / "backups")
         forget_baselines(self.home)
+        if self.home.state().product:  # it is the main product that has been taught
+            self.home.change(product=None)
 
     def _move(self, lane: Settings, roi: dict[str, int], direction: str) -> None:
         """The gate stays where it is, so its distance from the region changes."""

@@ -36,7 +36,12 @@ class RunOptions:
 
     def prepared(self) -> tuple[Session, Choice]:
         file = load_config(self.config)
-        name = self.product or (Home(self.config).state().product if file.config.products else None)
+        name = self.product or Home(self.config).state().product
+        if name and name not in file.config.products and not self.product:
+            raise InputError(
+                f"The product last chosen, '{name}', is no longer in {file.path}. "
+                "Put it back, or save once in `sorter calibrate` to return to the main one."
+            )
         choice = Choice.load(file, name, self.model)
         self.outputs.check(self.config, choice.judge.path, source_file(file.config, self.source))
         source = checked_source(file, self.source, choice.config)
