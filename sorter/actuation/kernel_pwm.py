@@ -38,9 +38,9 @@ class KernelChannel:
         except BlockingIOError as error:
             os.close(self._lock)
             raise InputError(f"Another process is driving the servo on pin {pin}. {STOP_THE_OTHER}") from error
-        # A PCA9685's channels appear enabled, with no pulse, and while one is enabled no other may set the period.
+        # A PCA9685's channels appear enabled, with no pulse. Their one period can be set only before a second does.
         if self._read("enable") == "1" and self._read("duty_cycle") == "0":
-            write_value(self._folder / "enable", 0)
+            write_value(self._folder / "period", PERIOD_NS)
 
     def pulse(self, width_us: float) -> None:
         running, self._running = self._running, False  # after a failure, set it all up again
