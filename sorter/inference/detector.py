@@ -60,7 +60,7 @@ class Detector:
         corners, classes, scores = self._candidates(self.network.run_raw(picture), max(least_confidence, 1e-6))
         if not len(scores):
             return []
-        if corners.max() <= LARGEST_SHARE:
+        if np.median(corners) <= LARGEST_SHARE:  # not the largest: one faint box may reach far outside the picture
             corners = corners * (width, height, width, height)
         corners = np.clip((corners - (left, top, left, top)) / zoom, 0, (columns, rows, columns, rows))
         sized = np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]])

@@ -64,6 +64,12 @@ def test_every_layout_gives_the_same_boxes(tmp_path, values, options, metadata, 
     assert [box.confidence for box in found] == pytest.approx([0.9, 0.6], abs=0.01)
 
 
+def test_a_faint_box_far_beyond_the_picture_does_not_turn_shares_into_pixels(tmp_path):
+    values = padded(np.vstack([FOUND, (0.9, 0.5, 4, 4, 0.01, 0)]), CELLS).T
+    surest = detector(tmp_path, fixed_output(values), {}).detect(np.zeros((320, 640, 3), np.uint8), 0.001)[0]
+    assert surest[:4] == pytest.approx((240, 120, 400, 200), abs=3)
+
+
 @pytest.mark.parametrize(
     ("graph", "message"),
     [
