@@ -56,8 +56,10 @@ def write_whole(path: Path, content: bytes, mode: int = 0o666) -> None:
         with suppress(FileNotFoundError):
             shutil.copymode(path, partial)
         partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    except OSError as error:
+        with suppress(OSError):
+            partial.unlink()
+        raise OSError(error.errno, error.strerror, str(path)) from error
     if os.name == "posix":  # the new name lasts only once its folder is on the disk too
         folder = os.open(path.parent, os.O_RDONLY)
         try:

@@ -29,6 +29,12 @@ def _from_hex(value: object) -> object:
     return int(value, 16) if isinstance(value, str) and re.fullmatch("0[xX][0-9a-fA-F]+", value) else value
 
 
+def _host_name(text: str) -> str:
+    if not re.fullmatch(r"([\w-]{1,63}\.)*[\w-]{1,63}\.?|[0-9a-fA-F:]*:[0-9a-fA-F:]*:[0-9a-fA-F]*", text):
+        raise ValueError("give only a name or an address, with the port under 'port:'")
+    return text
+
+
 def _numbered(value: object) -> object:
     return dict(enumerate(value)) if isinstance(value, list) else value
 
@@ -215,7 +221,7 @@ class RecordsConfig(Section):
 
 
 class MqttConfig(Section):
-    host: str = Field(min_length=1, max_length=253, description="The broker's name or address.")
+    host: Annotated[str, AfterValidator(_host_name)] = Field(description="The broker's name or address.")
     port: int | None = Field(None, ge=1, le=65_535, description="Left out, 8883 with TLS and 1883 without.")
     tls: bool = Field(True, description="Without it, the password and the counts cross the network in the clear.")
     ca_file: FilePath | None = Field(None, description="Signed the broker's certificate. Left out, the system's do.")
