@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 LESSONS := build/lessons
 
-.PHONY: demo test lint docs demo-model
+.PHONY: demo test lint docs demo-model bundle test-vm test-arm pictures
 
 demo: $(VENV)/.base
 	$(BIN)/sorter demo
@@ -19,6 +19,22 @@ lint: $(VENV)/.dev
 
 docs: $(VENV)/.base
 	$(BIN)/python -m sorter.config.reference > docs/config.md
+
+# For a USB stick: installs on a Pi with no network.
+bundle: | $(BIN)/python
+	PYTHON=$(BIN)/python systemd/make-bundle.sh dist/sorter-bundle
+
+# These two need root, mmdebstrap, and qemu-system-x86 or qemu-user.
+test-vm: $(VENV)/.base
+	PYTHON=$(BIN)/python tests/vm/boot.sh build/vm $(PYTEST_ARGS)
+
+test-arm: $(VENV)/.dev bundle
+	$(BIN)/pytest -v -s tests/vm/on_arm64.py
+
+# Needs graphviz, openscad and xvfb.
+pictures:
+	dot -Tsvg hardware/wiring.dot -o hardware/wiring.svg
+	xvfb-run -a openscad --imgsize=900,500 --camera=25,20,8,55,0,205,215 --colorscheme=Tomorrow -o hardware/flap.png hardware/flap.scad
 
 # Taught as a user would: pour each kind through, on two belts, then fit.
 demo-model: $(VENV)/.dev
