@@ -1,9 +1,10 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+YOLO_VENV ?= .venv-yolo
 LESSONS := build/lessons
 
-.PHONY: demo test lint docs demo-model bundle test-vm test-arm pictures
+.PHONY: demo test lint docs demo-model bundle test-vm test-arm test-yolo pictures
 
 demo: $(VENV)/.base
 	$(BIN)/sorter demo
@@ -31,6 +32,10 @@ test-vm: $(VENV)/.base
 test-arm: $(VENV)/.dev bundle
 	$(BIN)/pytest -v -s tests/vm/on_arm64.py
 
+# A separate environment, because the yolo extra is several gigabytes and pins older libraries.
+test-yolo: $(YOLO_VENV)/.yolo
+	$(YOLO_VENV)/bin/python -m pytest tests/yolo $(PYTEST_ARGS)
+
 # Needs graphviz, openscad and xvfb.
 pictures:
 	dot -Tsvg hardware/wiring.dot -o hardware/wiring.svg
@@ -56,3 +61,8 @@ $(VENV)/.base: pyproject.toml | $(BIN)/python
 $(VENV)/.dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[dev,train]'
 	touch $@ $(VENV)/.base
+
+$(YOLO_VENV)/.yolo: pyproject.toml
+	$(PYTHON) -m venv $(YOLO_VENV)
+	$(YOLO_VENV)/bin/python -m pip install --quiet --editable '.[dev,yolo]'
+	touch $@

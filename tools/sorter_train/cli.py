@@ -8,8 +8,10 @@ import typer
 
 from sorter.cli.terminal import command_line, reporting_errors
 from sorter.errors import InputError
+from sorter_train import yolo_cli
 
 app = command_line("Train, check and compare models for the sorter.")
+app.add_typer(yolo_cli.commands)
 
 DataArgument = Annotated[
     Path, typer.Argument(help="A folder for each label, alone or under train/valid/test; or a YOLO data set.")
@@ -205,3 +207,6 @@ def _listed(text: str | None) -> list[str]:
 def _require_train_extra() -> None:
     if not all(find_spec(name) for name in ("tensorflow", "sklearn", "matplotlib", "optuna")):
         raise InputError('This needs the train extra. In the project\'s folder, run: pip install ".[train]"')
+    from sorter_train.yolo_classifiers import offer_classifiers
+
+    offer_classifiers()
