@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from sorter.config.schema import Name
+from sorter.config.schema import Config, Name
 from sorter.errors import InputError
 from sorter.files import made_folder, read_bytes, write_whole
 
@@ -25,6 +25,15 @@ class State(BaseModel):
     lot: Name = UNNAMED_LOT
     product: Name | None = None
     flaps_tested_for: str = UNNAMED_LOT
+    flap_has_failed: bool = False
+    # What calibration wrote into the config without its being measured.
+    guessed_mm_per_pixel: float | None = None
+    guessed_gates_mm: dict[str, float] = {}
+
+    def guesses_in(self, config: Config) -> tuple[bool, list[str]]:
+        """Whether the scale, and which lanes' distances, have not been changed since."""
+        lanes = [lane.name for lane in config.lanes if self.guessed_gates_mm.get(lane.name) == lane.gate_distance_mm]
+        return self.guessed_mm_per_pixel == config.camera.mm_per_pixel, lanes
 
 
 def metrics_token(token: str) -> str:
@@ -50,7 +59,7 @@ class Home:
         except ValidationError as error:
             raise InputError(f"{path} is damaged. Delete it, then choose the product and the lot again.") from error
 
-    def change(self, **changes: str | None) -> State:
+    def change(self, **changes: object) -> State:
         with _changing:
             try:
                 state = State.model_validate(self.state().model_dump() | changes)

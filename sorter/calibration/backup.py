@@ -24,7 +24,9 @@ def write_backup(home: Home, file: IO[bytes]) -> None:
     config = load_config(home.config).config
     with zipfile.ZipFile(file, "w", strict_timestamps=False) as archive:
         archive.write(home.config, CONFIG_NAME)
-        for folder, _, _, path in _models(config):
+        for folder, product, _, path in _models(config):
+            if product is not None and not path.is_file():  # one broken product must not cost the rest their backup
+                continue
             archive.write(path, f"{folder}/{path.name}")
             if (labels := path.with_name("labels.txt")).is_file():
                 archive.write(labels, f"{folder}/{labels.name}")
@@ -41,6 +43,8 @@ def restore_backup(home: Home, file: Path) -> None:
             saved = load_config(home.config, text)
             settings = settings_of(saved.config, home.config)
             for folder, name, key, path in _models(saved.config):
+                if name is not None and f"{folder}/{path.name}" not in archive.namelist():
+                    continue
                 has_labels = f"{folder}/labels.txt" in archive.namelist()
                 labels = _member(archive, f"{folder}/labels.txt", MOST_BYTES) if has_labels else b""
                 content = _member(archive, f"{folder}/{path.name}", MOST_MODEL_BYTES)
@@ -49,9 +53,8 @@ def restore_backup(home: Home, file: Path) -> None:
     except (zipfile.BadZipFile, KeyError, zlib.error, EOFError, RuntimeError) as error:
         raise InputError("This is not a whole backup from a sorter's page. Nothing was changed.") from error
     config = config_from(settings, home.config)
-    for name in [None, *config.products]:
-        if config.for_product(name).model:
-            check_product(ConfigFile(saved.path, config, saved.lines), name)
+    if config.model:  # the others are checked when they are chosen
+        check_product(ConfigFile(saved.path, config, saved.lines), None)
     save_config(home.config, config, home / "backups", based_on=text)
     forget_baselines(home)
     if home.state().product not in (None, *config.products):

@@ -7,7 +7,7 @@ from typing import Any
 from sorter.calibration.workbench import PROPOSE_OVER_S, Workbench
 from sorter.camera.frame import Frame
 from sorter.camera.usb import STABLE_NAMES
-from sorter.config.schema import NAMED_SOURCES
+from sorter.config.schema import CSI_CAMERAS
 from sorter.lane import Lane
 from sorter.simulator.endless import SimulatedBelts
 from sorter.sorting.capacity import capacity
@@ -15,8 +15,8 @@ from sorter.vision.meters import blur_px, flicker_share, grey_of, light
 
 
 def offered_sources() -> list[str]:
-    cameras = sorted(STABLE_NAMES.glob("by-id/*-index0")) or sorted(Path("/dev").glob("video0"))
-    return [str(path) for path in (*cameras, *NAMED_SOURCES)]
+    cameras = sorted(STABLE_NAMES.glob("by-id/*-index0")) or [Path("/dev/video0")]
+    return [str(path) for path in (*cameras, *CSI_CAMERAS)]
 
 
 def readings(bench: Workbench) -> dict[str, Any]:
@@ -25,6 +25,7 @@ def readings(bench: Workbench) -> dict[str, Any]:
     return {
         "settings": {key: value for key, value in bench.draft.settings.items() if key not in ("mqtt", "records")},
         "unmeasured": {"scale": bench.draft.scale_is_guessed, "lanes": bench.draft.unmeasured_lanes},
+        "source": str(bench.draft.camera.source),
         "size": source and source.size,
         "is_live": bool(view and view.is_live),
         "trouble": bench.trouble,

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 from sorter.actuation.mock_pins import MockPins
@@ -21,6 +20,7 @@ from sorter.errors import InputError, SorterError
 from sorter.lane import ItemRecord
 from sorter.machine import LONGEST_WAIT_S, Machine
 from sorter.records.crops import CropWriter, label_folder
+from sorter.simulator.endless import SimulatedBelts
 from sorter.vision.meters import grey_of, light
 
 PROPOSE_OVER_S = 8.0
@@ -120,6 +120,13 @@ class Workbench:
             self._note_wiring(config)
         return self.flaps
 
+    def make_safe(self) -> None:
+        """End a trial, and return to reject whatever has been jogged."""
+        if self.trial:
+            self.set_trial(None)
+        if self.flaps and self.flaps.degrees:
+            self.flaps.let_go()
+
     def run_belt(self, on: bool) -> None:
         if on and not self.trial:
             self.hardware().park()
@@ -166,15 +173,18 @@ class Workbench:
     def set_pour(self, label: str | None) -> None:
         """Whatever is under way at the start may be of the last kind, so it is left out."""
         self._config()
-        self.set_trial(None) if self.trial else self._drop_machine()
+        source = self.view and self.view.source
+        if label is not None and isinstance(source, SimulatedBelts) and source.feed == "mixed":
+            raise InputError("The simulator is pouring a mixture. Choose one kind under the picture first.")
+        self.make_safe()
+        self._drop_machine()
         self.pour = CropWriter(label_folder(self.draft.home / "teaching", label)) if label is not None else None
 
     def _open_view(self) -> View | None:
         if self.view is None and time.monotonic() >= self._reopen_s:
             self.view = View(self.draft.camera)
             self.trouble, self._rewinds = None, 0
-            with suppress(InputError):  # regions outside a new picture are for the technician to move
-                self.draft.note_size(self.view.source.size, self.view.source.fps)
+            self.draft.note_size(self.view.source.size, self.view.source.fps)
         return self.view
 
     def _see(self, frame: Frame) -> None:

@@ -48,9 +48,7 @@ def run_auto(config: Path, source_path: Path | None) -> None:
     if config.exists() and config.stat().st_size:
         load_config(config)  # a mistake in it is for its author to mend, not for us to write over
     home = Home(config)
-    draft = Draft(home)
-    if source_path:
-        draft.use_source(source_path if source_path in NAMED_SOURCES else source_path.absolute())
+    draft = Draft(home, source_path)
     if running_page(home):
         raise InputError(f"A sorter is running with {config}. Find the lanes on its page: run `sorter calibrate`.")
     source, proposer = open_source(draft.camera), Proposer()
@@ -71,13 +69,15 @@ def run_auto(config: Path, source_path: Path | None) -> None:
             "Run the belts with items on each, well lit, and try again."
         )
     draft.note_size(source.size, source.fps)
-    draft.set_lanes(lanes)
+    names = draft.set_lanes(lanes)
     draft.save()
     console = results()
-    console.print(f"Wrote {config}, with {len(lanes)} lane{'s' * (len(lanes) > 1)}:", soft_wrap=True)
-    for lane, (roi, direction) in zip(draft.settings["lanes"], lanes, strict=True):
-        console.print(f"  {lane['name']}: {direction}, {roi.width}x{roi.height} at ({roi.x}, {roi.y})")
-    scale_is = "a guess" if draft.is_new else "as it was"
+    console.print(f"Wrote {config}, having found {len(lanes)} lane{'s' * (len(lanes) > 1)}:", soft_wrap=True)
+    for name, (roi, direction) in zip(names, lanes, strict=True):
+        console.print(f"  {name}: {direction}, {roi.width}x{roi.height} at ({roi.x}, {roi.y})")
+    if idle := [lane["name"] for lane in draft.settings["lanes"] if lane["name"] not in names]:
+        console.print(f"Left as they were, since no one belt was seen in each: {', '.join(idle)}.")
+    scale_is = "a guess" if draft.scale_is_guessed else "as it was"
     console.print(
         LEFT_TO_MEASURE.format(config=config, scale=draft.camera.mm_per_pixel, scale_is=scale_is), soft_wrap=True
     )

@@ -1,5 +1,6 @@
 """`sorter run`, `capture` and `record`: check everything first, and only then touch a pin or a file."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,9 +10,11 @@ from sorter.camera.live import Camera
 from sorter.camera.recorder import Recorder, check_room
 from sorter.cli.session import Outputs, Session, checked_source, source_file, uses_hardware
 from sorter.cli.terminal import results
+from sorter.config.checks import Problem
 from sorter.config.loading import load_config
+from sorter.config.schema import Config
 from sorter.errors import InputError
-from sorter.home import Home
+from sorter.home import Home, State
 from sorter.simulator.endless import SimulatedBelts
 from sorter.sorting.choice import Choice
 from sorter.supervision.run import Run
@@ -36,7 +39,8 @@ class RunOptions:
 
     def prepared(self) -> tuple[Session, Choice]:
         file = load_config(self.config)
-        name = self.product or Home(self.config).state().product
+        state = Home(self.config).state()
+        name = self.product or state.product
         if name and name not in file.config.products and not self.product:
             raise InputError(
                 f"The product last chosen, '{name}', is no longer in {file.path}. "
@@ -47,6 +51,7 @@ class RunOptions:
         source = checked_source(file, self.source, choice.config)
         try:
             hardware = uses_hardware(file, source, self.gpio)
+            file.refuse(_guesses(state, file.config) if hardware else ())
         except InputError:
             if isinstance(source, Camera):
                 source.release()
@@ -55,6 +60,14 @@ class RunOptions:
         judge = choice.judge
         log.info("sorting", model=str(judge.path), accept_from=judge.gate.accept_from, lanes=len(file.config.lanes))
         return Session(choice.config, judge, source, hardware, realtime, self.outputs, self.model_latency_s), choice
+
+
+def _guesses(state: State, config: Config) -> Iterator[Problem]:
+    """A replay may try them, but a real flap would open at the wrong time."""
+    advice = "this is still the guess that `sorter calibrate` made. Measure it, and enter it here or on the page."
+    scale, lanes = state.guesses_in(config)
+    yield from [(("camera", "mm_per_pixel"), advice)] * scale
+    yield from ((("lanes", n, "gate_distance_mm"), advice) for n, lane in enumerate(config.lanes) if lane.name in lanes)
 
 
 def run_sorter(options: RunOptions) -> None:

@@ -6,6 +6,7 @@ import platform
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,7 +22,7 @@ from sorter.cli.signals import obeying_signals
 from sorter.cli.terminal import print_link
 from sorter.clock import new_threads_ahead_of_other_programs
 from sorter.config.loading import load_config
-from sorter.config.schema import NAMED_SOURCES, Config, RecordsConfig
+from sorter.config.schema import Config, RecordsConfig
 from sorter.errors import InputError, RunError
 from sorter.files import write_whole
 from sorter.home import Home
@@ -30,6 +31,7 @@ from sorter.sorting.choice import Choice
 from sorter.station.shift import Shift
 from sorter.station.station import Mode, Station
 from sorter.supervision.run import Run
+from sorter.supervision.supervisor import Status
 from sorter.web.server import Page
 
 if TYPE_CHECKING:
@@ -37,6 +39,7 @@ if TYPE_CHECKING:
 
 RETRY_EVERY_S = 2.0
 M_ARENA_MAX = -8
+UNATTENDED_S = 60
 IDLE_S = 0.05
 
 log = structlog.get_logger()
@@ -48,6 +51,8 @@ class Service:
         self._address = parse_address(options.listen) if page else None
         self.station = Station(Home(options.config), can_calibrate and not options.outputs)
         self._mqtt: Publisher | None = None
+        self._draft: Draft | None = None
+        self._before = Status()  # how the last spell of sorting ended
         self._records_config: RecordsConfig | None = None
 
     def serve(self, first: tuple[Session, Choice] | None = None, mode: Mode = "sorting") -> None:
@@ -64,7 +69,7 @@ class Service:
                     except InputError as error:
                         if not (self._options.service or is_walk):
                             raise
-                        if str(error) != station.problem:
+                        if not (station.problem or "").startswith(str(error)):
                             log.error("cannot sort; the page can mend this", cause=str(error))
                         station.problem, station.next_mode = str(error), "calibrating"
                 first, next_mode, is_walk = None, station.next_mode, True
@@ -98,12 +103,14 @@ class Service:
         run.on_stop.append(station.stop)
         run.on_ending.append(lambda: watchdog.close() if station.stopping else watchdog.relax(True))
         watchdog.relax(False)
+        run.supervisor.carry_on_from(self._before)
+        self._draft = None
         with closing(Shift(run, choice, station.home, station.activity, station.ledger)) as shift:
             station.shift, station.problem = shift, None
             try:
                 yield
             finally:
-                station.shift = None
+                station.shift, self._before = None, run.supervisor.status
 
     def _sort(self, session: Session, choice: Choice) -> None:
         self.connect(choice.config, patient=not (session.realtime or session.hardware or self._address))
@@ -112,10 +119,10 @@ class Service:
 
     def _calibrate(self, may_retry: bool) -> None:
         """With nobody there, a service that could not sort leaves the camera alone, and soon tries again."""
-        station, source, draft = self.station, self._options.source, Draft(self.station.home)
-        if source or not draft.camera.source:
-            source = source or Path(offered_sources()[0])
-            draft.use_source(source if source in NAMED_SOURCES else source.absolute())
+        station, draft = self.station, self._draft or Draft(self.station.home, self._options.source)
+        if not draft.camera.source:
+            draft.use_source(Path(offered_sources()[0]))
+        station.problem = draft.problem or station.problem
         with suppress(InputError):
             self.connect(load_config(self._options.config).config)
         retry_s = time.monotonic() + RETRY_EVERY_S
@@ -127,6 +134,8 @@ class Service:
                     is_attended = station.is_watched or station.is_touched
                     bench.turn() if is_attended or not may_retry else time.sleep(IDLE_S)
                     station.tend()
+                    if time.monotonic() > station.viewed_s + UNATTENDED_S:
+                        bench.make_safe()
                     station.watchdog.feed(
                         f"not sorting: {station.problem}".replace("\n", " ") if station.problem else "calibrating"
                     )
@@ -139,6 +148,10 @@ class Service:
                         station.next_mode = "sorting"
             finally:
                 station.bench = None
+        # If sorting cannot start, the walk goes on where it was.
+        self._draft = draft if station.is_touched or self._draft else None
+        if self._options.source and not draft.source:  # another camera may have been chosen on the page
+            self._options = replace(self._options, source=draft.camera.source)
 
     def connect(self, config: Config, patient: bool = False) -> None:
         """Records and MQTT go on from one spell to the next, unless their settings have changed."""

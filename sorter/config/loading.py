@@ -60,7 +60,9 @@ def first_problem(schema: type[BaseModel], error: ValidationError) -> Problem:
 
 
 def key_name(where: KeyPath) -> str:
-    return "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in where).lstrip(".")
+    return "".join(
+        f"[{part}]" if isinstance(part, int) else f".{part}" for part in where if part not in ("", "[key]")
+    ).lstrip(".")
 
 
 def section_in(annotation: Any) -> type[BaseModel] | None:

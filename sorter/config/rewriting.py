@@ -27,7 +27,7 @@ def rewritings(old: bytes, before: dict[str, Any], wanted: dict[str, Any]) -> It
             document[section] = _node(wanted[section], section)
         text = io.StringIO()
         yaml.dump(_merged(document, before, wanted, ""), text)
-        yield text.getvalue().encode()
+        yield text.getvalue().replace("\n", "\r\n" if b"\r\n" in old else "\n").encode()
 
 
 def _merged(node: Any, before: Any, after: Any, key: object) -> Any:

@@ -7,13 +7,19 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from sorter.config.checks import contradictions
+from sorter.config.checks import KeyPath, contradictions
 from sorter.config.loading import MOST_BYTES, first_problem, key_name, load_config
 from sorter.config.schema import NAMED_SOURCES, Config
 from sorter.errors import InputError
 from sorter.files import made_folder, read_bytes, write_whole
 
 Settings = dict[str, Any]
+
+
+class SettingsError(InputError):
+    def __init__(self, where: KeyPath, message: str) -> None:
+        super().__init__(f"{key_name(where)}: {message}")
+        self.where = where
 
 
 def settings_of(config: Config, path: Path) -> Settings:
@@ -40,7 +46,7 @@ def config_from(settings: Settings, path: Path) -> Config:
     except ValidationError as error:
         problem = first_problem(Config, error)
     if problem:
-        raise InputError(f"{key_name(problem[0])}: {problem[1]}")
+        raise SettingsError(*problem)
     return config
 
 

@@ -35,11 +35,17 @@ def _host_name(text: str) -> str:
     return text
 
 
+def _name(text: str) -> str:
+    if not (name := normal_name(text)):
+        raise ValueError("a name cannot be blank")
+    return name
+
+
 def _numbered(value: object) -> object:
     return dict(enumerate(value)) if isinstance(value, list) else value
 
 
-Name = Annotated[str, Field(min_length=1, max_length=100), AfterValidator(normal_name)]
+Name = Annotated[str, Field(max_length=100), AfterValidator(_name)]
 FilePath = Annotated[Path, AfterValidator(_beside_config)]
 SourcePath = Annotated[Path, AfterValidator(_named_or_beside_config)]
 Pixels = Annotated[int, Field(ge=16, le=8192)]

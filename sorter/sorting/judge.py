@@ -41,9 +41,7 @@ class Judge:
         model, fallback = load_model(path, product.model_details), None
         if product.fallback_model:
             second = load_model(product.fallback_model, product.fallback_details)
-            threshold = product.confidence.fallback_accept_from or product.confidence.accept_from
-            confidence = product.confidence.model_copy(update={"accept_from": threshold})
-            fallback = cls(second, Gate(second.card, confidence, product.routes), product.fallback_model)
+            fallback = cls(second, _second_gate(second, product), product.fallback_model)
         sha256 = "+".join(_sha256(file) for file in (path, product.fallback_model) if file)
         return cls(model, Gate(model.card, product.confidence, product.routes), path, fallback, sha256)
 
@@ -53,7 +51,8 @@ class Judge:
         return list(dict.fromkeys([*self.model.card.labels, *(self.fallback.labels if self.fallback else ())]))
 
     def with_gate(self, product: Product) -> "Judge":
-        return replace(self, gate=Gate(self.model.card, product.confidence, product.routes))
+        second = self.fallback and replace(self.fallback, gate=_second_gate(self.fallback.model, product))
+        return replace(self, gate=Gate(self.model.card, product.confidence, product.routes), fallback=second)
 
     def grade(self, photograph: Cutout) -> Verdict:
         """Of a still picture of one item."""
@@ -70,6 +69,11 @@ def load_model(path: Path, details: ModelDetails) -> Model:
         return ColourRule(path)
     file = read_model(path, details)
     return Detector(file) if file.card.is_detector else Classifier(file)
+
+
+def _second_gate(model: Model, product: Product) -> Gate:
+    threshold = product.confidence.fallback_accept_from or product.confidence.accept_from
+    return Gate(model.card, product.confidence.model_copy(update={"accept_from": threshold}), product.routes)
 
 
 def _sha256(path: Path) -> str:

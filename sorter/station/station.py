@@ -67,7 +67,7 @@ class Station:
         while not self._orders.empty():
             order, done = self._orders.get()
             if done.set_running_or_notify_cancel():
-                self.is_touched = True
+                self.is_touched, self.viewed_s = True, time.monotonic()
                 try:
                     done.set_result(order())
                 except (SorterError, OSError, LookupError) as error:

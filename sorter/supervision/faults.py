@@ -39,7 +39,9 @@ KINDS = {
         False, "the Pi's supply has dipped", "Use the 27 W supply, and power the servos from their own.", 60
     ),
     "overheating": Kind(False, "the Pi is hot enough to slow down", "Fit the Active Cooler, and clear its dust.", 10),
-    "records_failed": Kind(False, "the records cannot be written", "Free some space, or replace the card.", 2),
+    "records_failed": Kind(
+        False, "the records cannot be written", "Free some space, and check permissions and the card.", 2
+    ),
     "records_damaged": Kind(False, "a damaged database was set aside", "Copy that file to recover it; check the card."),
     "light_drift": Kind(False, "the light has changed since calibration", "Clean the lamps and belts, or recalibrate."),
     "focus_drift": Kind(False, "the picture is softer than at calibration", "Wipe the lens, and check its focus."),

@@ -92,6 +92,12 @@ class Supervisor:
         """Pause, and count nothing. `resume` then learns the belts anew."""
         self._orders.put(self._clean)
 
+    def carry_on_from(self, before: Status) -> None:
+        """What a person stopped stays stopped, when one spell of sorting follows another."""
+        self._lanes_off |= before.lanes_off
+        if before.paused:
+            self.clean() if before.cleaning else self.pause()
+
     def switch_lane(self, name: str, on: bool) -> None:
         names = [lane.config.name for lane in self._machine.lanes]
         if name not in names:

@@ -84,6 +84,10 @@ def add_routes(app: FastAPI, station: Station) -> None:
     def swing(lane: LaneNumber) -> None:
         order(lambda bench: bench.hardware().swing(lane))
 
+    @app.post("/api/bench/park")
+    def park() -> None:
+        order(Workbench.make_safe)
+
     @app.post("/api/bench/belt")
     def run_belt(on: Switch) -> None:
         order(lambda bench: bench.run_belt(on))

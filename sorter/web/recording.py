@@ -36,13 +36,12 @@ def add_routes(app: FastAPI, station: Station) -> None:
 
     @app.post("/api/flap-test")
     def note_flap_test(passed: Switch) -> None:
+        if not passed:
+            station.sorting().run.supervisor.pause()
         ledger, result = station.records(), "passed" if passed else "failed"
         lot = ledger.lot
         ledger.errand(lambda db: db.execute("UPDATE lots SET flap_test = ? WHERE id = ?", (result, lot_id(db, lot))))
-        if passed:
-            station.home.change(flaps_tested_for=lot)
-        else:
-            station.sorting().run.supervisor.pause()
+        station.home.change(flaps_tested_for=lot, flap_has_failed=not passed)
 
     @app.get("/api/audit")
     def audit(lot: str) -> dict[str, Any]:
@@ -50,8 +49,8 @@ def add_routes(app: FastAPI, station: Station) -> None:
 
     @app.post("/api/audit")
     def add_sample(lot: Text, bin: Text, sampled: Count, defective: Count) -> dict[str, Any]:
-        if bin not in audit(lot)["counts"]:
-            raise InputError(f"Nothing in the lot '{lot}' was sent to a bin '{bin}'.")
+        if sampled > (sent := audit(lot)["counts"].get(bin, 0)):
+            raise InputError(f"Only {sent} items of the lot '{lot}' were sent to '{bin}'. Check the lot and the count.")
         if not defective <= sampled > 0:
             raise InputError("A sample needs at least one item, and cannot have more defects than items.")
         insert = "INSERT INTO audits VALUES (NULL, ?, ?, ?, ?)"

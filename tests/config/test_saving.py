@@ -41,7 +41,10 @@ def test_only_the_changed_line_changes_and_the_old_file_is_kept(tmp_path, ending
     assert text == PAPER_CONFIG.read_text().replace("gate_distance_mm: 120 #", "gate_distance_mm: 131 #")
     saved(path, lambda wanted: wanted["lanes"].pop(1))
     assert "from the belt's end to the flap" in path.read_text()
-    assert [kept.read_bytes() for kept in sorted((tmp_path / "backups").iterdir())] == [old, text.encode()]
+    assert [kept.read_bytes() for kept in sorted((tmp_path / "backups").iterdir())] == [
+        old,
+        text.replace("\n", ending).encode(),
+    ]
 
 
 @pytest.mark.parametrize("lane", [0, 1])

@@ -28,6 +28,9 @@ def test_nothing_moves_until_asked_and_what_moved_is_parked(bench, pi):
     assert not any(pi.widths_us(pin) for pin in SERVO_PINS)
     bench.hardware().jog(0, -9)
     assert [pi.widths_us(pin) for pin in SERVO_PINS] == [[1400], [], []]
+    bench.set_pour("bad")
+    assert pi.widths_us(GOOD_PIN)[-2:] == [REJECT_US, 0]
+    bench.hardware().jog(0, -9)
     bench.close()
     assert pi.widths_us(GOOD_PIN)[-2:] == [REJECT_US, 0] and not pi.widths_us(SERVO_PINS[1])
 
@@ -49,3 +52,11 @@ def test_a_new_exposure_reaches_the_camera(bench, camera):
     assert camera.controls[controls.EXPOSURE_TIME] == 80
     bench.view.source.expose(bench.draft.camera.model_copy(update={"exposure_ms": 3}))  # as a change of product does
     turn_until(bench, lambda: camera.controls[controls.EXPOSURE_TIME] == 30)
+
+
+def test_real_flaps_never_move_on_a_guessed_distance(pi, command, settings, tmp_path):
+    lane = settings["lanes"][1]
+    Home(tmp_path / "sorter.yaml").change(guessed_gates_mm={lane["name"]: lane["gate_distance_mm"]})
+    result = command("run")
+    assert result.exit_code == 2 and "lanes[1].gate_distance_mm: this is still the guess" in result.stderr
+    assert not any(pi.widths_us(pin) for pin in SERVO_PINS)

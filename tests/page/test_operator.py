@@ -4,6 +4,7 @@ import re
 import cv2
 import numpy as np
 import pytest
+from live.harness import wait_for
 from playwright.sync_api import expect
 from running import running, simulated_config
 
@@ -40,13 +41,16 @@ def test_a_shift_on_the_page(open_page, tmp_path, screen):
         page.press_button("All moved")
         expect(page.get_by_text("test the flaps")).to_have_count(0)
         machine.post("order", order="resume")
-        for index, defects in enumerate((1, 90)):
-            expect(page.get_by_label("Items counted")).to_have_count(2)
-            page.get_by_label("Items counted").nth(index).fill("100")
+        wait_for(lambda: sum(count >= 5 for count in machine.get("audit", lot=lot)["counts"].values()) == 2, 0.2)
+        assert "were sent to" in machine.refusal("audit", lot=lot, bin="accept", sampled=5000, defective=0)
+        expect(page.get_by_label("Items counted")).to_have_count(2)
+        for index, defects in enumerate((1, 4)):
+            page.get_by_label("Items counted").nth(index).fill("5")
             page.get_by_label("Defects among them").nth(index).fill(str(defects))
+        for index, defects in enumerate((1, 4)):
             page.press_button("Save", index)
-            expect(page.get_by_text(f"{defects} of 100 saved")).to_be_visible()
-        expect(page.get_by_role("row", name="Accept purity")).to_contain_text("99%")
+            expect(page.get_by_text(f"{defects} of 5 saved")).to_be_visible()
+        expect(page.get_by_role("row", name="Accept purity")).to_contain_text("80%")
         page.look("lots")
         with page.context.expect_page() as opened:
             page.get_by_role("link", name="Report to print").click()
@@ -62,6 +66,9 @@ def test_a_shift_on_the_page(open_page, tmp_path, screen):
         page.press_button("Apply 50%")
         machine.wait_until(accept_from=0.5)
         assert load_config(config).config.confidence.accept_from == 0.5 and "left guide" in config.read_text()
+        with page.expect_download() as download:
+            page.press_button("Download a backup")
+        assert download.value.path().read_bytes().startswith(b"PK")
         page.get_by_label("Product", exact=True).select_option("by colour")
         page.press_button("Use it")
         expect(page.locator("header")).to_contain_text("by colour")

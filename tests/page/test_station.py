@@ -21,6 +21,7 @@ def test_products_switch_while_it_runs_and_a_broken_one_changes_nothing(tmp_path
     products = {
         "seed": {"model": str(ROOT / "config" / "pajuro-colours.yaml"), "routes": {"bad_state": "accept"}},
         "cut": {"model": "cut.tflite", "routes": GOOD},
+        "gone": {"model": "gone.tflite", "routes": GOOD},
         "misrouted": {"model": str(DEMO_MODEL), "routes": {"god_state": "accept"}},
     }
     config = simulated_config(tmp_path, products=products)
@@ -33,6 +34,7 @@ def test_products_switch_while_it_runs_and_a_broken_one_changes_nothing(tmp_path
         ):
             assert cause in machine.refusal("products", name=name)
         machine.wait_until(product=None, state="sorting")
+        assert machine.web.get("/api/backup").status_code == 200
         machine.post("products", name="seed")
         machine.post("lots", name="second")
         machine.wait_until(product="seed", lot="second")
@@ -66,6 +68,13 @@ def test_cleaning_counts_nothing_and_sorting_follows(tmp_path, sorter):
         machine.post("flap-test/swing")
         wait_for(lambda: metric("sorter_servo_moves_total") == moves + 12, every_s=0.1)
         assert machine.items() == before
+        machine.post("lane", name="small", on=False)
+        wait_for(lambda: not machine.get("status")["lanes"][0]["on"], every_s=0.05)
+        assert machine.web.post("/api/restore", content=machine.web.get("/api/backup").content).status_code == 200
+        machine.wait_until(mode="sorting", state="cleaning")
+        assert not machine.get("status")["lanes"][0]["on"]
+        machine.post("lane", name="small", on=True)
+        assert sorter("lot", "  ", "--config", config).exit_code == 2
         assert sorter("lot", "from the shell", "--config", config).exit_code == 0
         machine.wait_until(lot="from the shell", flap_test_due=True)
         machine.post("order", order="resume")

@@ -126,6 +126,11 @@ def test_a_second_opinion_that_comes_too_late_opens_nothing(judge):
     assert {record.outcome for record in records} == {"late"}
 
 
+def test_a_new_threshold_reaches_the_second_model_too(judge):
+    stricter = Config.model_validate(SCENE.settings() | {"confidence": {"accept_from": 0.999}})
+    assert judging(Waverer(), judge).with_gate(stricter).fallback.gate.accept_from == 0.999
+
+
 def test_routes_may_use_size(judge):
     settings = SCENE.settings() | {"routes": {GOOD: "accept", f"{GOOD}/small": "reject", f"{BAD}/large": "accept"}}
     config = Config.model_validate(settings)

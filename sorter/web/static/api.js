@@ -2,13 +2,20 @@ import { t } from "./text.js";
 
 export const address = (path, query = {}) => `/api/${path}?${new URLSearchParams(query)}`;
 
-async function ask(url, options) {
+async function answered(url, options) {
   const response = await fetch(url, options).catch(() => {
     throw Error(t("The machine does not answer."));
   });
-  const answer = await response.json().catch(() => ({ error: response.statusText }));
-  if (!response.ok) throw Error(answer.error ?? response.statusText);
-  return answer;
+  if (!response.ok) throw Error((await response.json().catch(() => ({}))).error ?? response.statusText);
+  return response;
+}
+
+const ask = async (url, options) => (await answered(url, options)).json();
+
+// Not a plain link, which could not say why it was refused.
+export async function download(path, name) {
+  const href = URL.createObjectURL(await (await answered(address(path))).blob());
+  Object.assign(document.createElement("a"), { href, download: name }).click();
 }
 
 export const get = (path, query) => ask(address(path, query), { signal: AbortSignal.timeout(60000) });

@@ -85,7 +85,7 @@ export function textField(label, value = "", change = null, attributes = {}) {
 export function numberField(label, value = "", change = null) {
   const parsed = (text) => {
     if (!/^\s*-?\d+([.,]\d+)?\s*$/.test(text)) throw Error(t("{0}: type a number.", label));
-    if (/^\s*[1-9]\d{0,2},\d{3}\s*$/.test(text)) throw Error(t("{0}: leave out the comma, or use a point.", label));
+    if (/^\s*[1-9]\d{0,2}[.,]\d{3}\s*$/.test(text)) throw Error(t("{0}: that could be thousands or decimals. Leave out the separator.", label));
     return Number(text.replace(",", "."));
   };
   const inputmode = value < 0 ? "text" : "decimal";
@@ -107,6 +107,7 @@ export function fileButton(text, attributes, take, kind = "") {
   const onchange = acting(async (input) => {
     const files = [...input.files];
     input.value = "";
+    toast(t("One moment…"));
     await take(files);
   });
   const input = h("input", { type: "file", hidden: true, "aria-label": text, onchange, ...attributes });

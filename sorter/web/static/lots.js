@@ -40,6 +40,17 @@ export function lotsTab() {
     ),
   ]);
   const form = part(auditForm);
+  const saved = new Map(); // each bin's line is its own part, so that saving one does not clear another
+  function auditForm(lot, bins) {
+    saved.clear();
+    if (!bins.length) return hint(t("Nothing yet."));
+    return bins.map((bin) => {
+      const [sampled, defective] = [numberField(t("Items counted")), numberField(t("Defects among them"))];
+      const save = () => post("audit", { lot, bin, sampled: sampled.read(), defective: defective.read() });
+      saved.set(bin, part((sample) => sample && hint(t("{0} of {1} saved", number(sample[1]), number(sample[0])))));
+      return h(".part", h("h3", t("Bin {0}", bin)), row(sampled, defective, button(t("Save"), save)), saved.get(bin));
+    });
+  }
   const figures = part((found) =>
     Object.keys(found).length > 0 && [
       table(
@@ -69,17 +80,9 @@ export function lotsTab() {
       if (listedFor !== status.lot) [lots, chosen, listedFor] = [await get("lots"), status.lot, status.lot];
       reports.show(lots, chosen);
       const audit = await get("audit", { lot: chosen });
-      form.show(chosen, Object.keys(audit.counts), audit.samples);
+      form.show(chosen, Object.keys(audit.counts));
+      for (const [bin, line] of saved) line.show(audit.samples[bin]);
       figures.show(Object.fromEntries(Object.entries(audit.figures).map(([key, shares]) => [key, shares.map((share) => +share.toFixed(3))])));
     },
   };
-}
-
-function auditForm(lot, bins, samples) {
-  if (!bins.length) return hint(t("Nothing yet."));
-  return bins.map((bin) => {
-    const [sampled, defective] = [t("Items counted"), t("Defects among them")].map((label, index) => numberField(label, samples[bin]?.[index] ?? ""));
-    const save = () => post("audit", { lot, bin, sampled: sampled.read(), defective: defective.read() });
-    return h(".part", h("h3", t("Bin {0}", bin), samples[bin] && h("small", ` · ${t("{0} of {1} saved", number(samples[bin][1]), number(samples[bin][0]))}`)), row(sampled, defective, button(t("Save"), save)));
-  });
 }

@@ -1,5 +1,5 @@
 // The page while sorting.
-import { get, post, upload, address } from "./api.js";
+import { download, get, post, upload } from "./api.js";
 import { acting, button, card, choice, fileButton, h, hint, notice, number, part, percent, row, table, toast } from "./dom.js";
 import { itemTile } from "./items.js";
 import { flapTest, lotsTab } from "./lots.js";
@@ -12,7 +12,11 @@ const HOLD_LIST_MS = 3000;
 export function operatorView() {
   const tabs = [[t("Sorting"), sortingTab], [t("Lots"), lotsTab], [t("Settings"), settingsTab]];
   const body = h("");
-  const prompt = part((isDue, state) => isDue && notice("", h("b", t("A new lot: test the flaps.")), flapTest(state)));
+  const prompt = part((isDue, hasFailed, state) =>
+    hasFailed
+      ? notice("bad", h("b", t("A flap failed its test. Mend it, and test again before sorting.")), flapTest(state))
+      : isDue && notice("", h("b", t("A new lot: test the flaps.")), flapTest(state)),
+  );
   let tab;
   const nav = part((current) => h("nav", tabs.map(([name], index) => button(name, () => open(index), "", { "aria-current": index === current }))));
   const open = (index) => {
@@ -24,7 +28,7 @@ export function operatorView() {
   return {
     node: h("", nav, prompt, body),
     async update(status) {
-      prompt.show(status.flap_test_due, status.state);
+      prompt.show(status.flap_test_due, status.flap_has_failed, status.state);
       await tab.update(status);
     },
   };
@@ -148,7 +152,7 @@ export function backupButtons(canRestore) {
     toast(t("Restored."));
   };
   return [
-    h("a.button", { href: address("backup"), download: "" }, t("Download a backup")),
+    button(t("Download a backup"), () => download("backup", "sorter-backup.zip")),
     canRestore && fileButton(t("Restore a backup"), { accept: ".zip" }, restore),
   ];
 }

@@ -24,8 +24,8 @@ export function pictureStep({ edit }) {
     }),
   );
   const set = (key) => (value) => edit(() => ({ camera: { [key]: value } }));
-  const settings = part((camera, sources, isLive, hasPicture) => [
-    row(choice(t("Camera"), [...new Set([camera.source, ...sources])], camera.source, (source) => post("bench/source", { source }))),
+  const settings = part((camera, source, sources, isLive, hasPicture) => [
+    row(choice(t("Camera"), [...new Set([source, ...sources])], source, (other) => post("bench/source", { source: other }))),
     (isLive || !hasPicture) && [
       row(
         choice(t("Picture size"), [...new Set([camera.size ?? SIZES[0], ...SIZES].map((size) => size.join("x")))], camera.size?.join("x"), (size) => set("size")(size.split("x").map(Number))),
@@ -39,7 +39,7 @@ export function pictureStep({ edit }) {
     node: card(t("Get a good picture"), hint(t("Aim the camera straight down at the belts, and run them with a few items on.")), meters, settings),
     async update(bench) {
       sources ??= await get("bench/sources");
-      settings.show(bench.settings.camera, sources, bench.is_live, Boolean(bench.size));
+      settings.show(bench.settings.camera, bench.source, sources, bench.is_live, Boolean(bench.size));
       meters.show(await get("bench/meters"));
     },
   };

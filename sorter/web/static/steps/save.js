@@ -25,7 +25,7 @@ export function saveStep() {
     node: h(
       "",
       card(t("Check and save"), summary, row(button(t("Save and start sorting"), save(true), "main.grow"), button(t("Save only"), save(false))), hint(t("Comments in the config stay, and the old one is kept as a copy."))),
-      card(t("Machine"), row(button(t("Sort without saving"), () => post("mode", { mode: "sorting" })), backupButtons(true))),
+      card(t("Machine"), row(button(t("Sort without saving"), () => confirm(t("Discard what has not been saved?")) && post("mode", { mode: "sorting" })), backupButtons(true))),
     ),
     update: (bench) => summary.show(bench.settings, bench.unmeasured),
   };

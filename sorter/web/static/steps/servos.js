@@ -19,13 +19,20 @@ export function servosStep({ edit, editLane }) {
       }
       return { lanes };
     });
+  const removeBin = () =>
+    edit(({ lanes }) => {
+      if (!lanes.some(({ servo }) => Object.hasOwn(servo.bins, binName.read()))) throw Error(t("Type the name of a bin."));
+      for (const { servo } of lanes) delete servo.bins[binName.read()];
+      return { lanes };
+    });
   return {
     node: card(
       t("Set each flap"),
       hint(t("Nothing moves until you touch a slider or a button here. Turn the flap to a bin, then tap that bin.")),
       list,
-      h(".part", driver, row(binName, button(t("Add"), addBin)), hint(t("After changing pins, run sudo sorter install-service and reboot."))),
+      h(".part", driver, row(binName, button(t("Add"), addBin), button(t("Remove"), removeBin)), hint(t("After changing pins, run sudo sorter install-service and reboot."))),
     ),
+    leave: () => post("bench/park"),
     update(bench) {
       list.show(bench.settings.lanes.map((lane) => [lane.name, lane.servo]), bench.degrees);
       driver.show(bench.settings.hardware?.servos ?? "pwm");

@@ -46,7 +46,7 @@ export function timingStep({ editLane }) {
       card(t("Trial"), hint(t("Items go to each bin in turn. Trim until the flap is in place as each one arrives.")), trial),
       card(t("Highest safe feed"), pace),
     ),
-    leave: (bench) => bench?.trial && post("bench/trial", { lane, on: false }),
+    leave: () => post("bench/park"),
     update(bench) {
       const [own, seen] = [bench.settings.lanes[lane], bench.lanes[lane]];
       chooser.show(bench.settings.lanes.map(({ name }) => name), lane);
