@@ -40,9 +40,15 @@ def install(root: Path, dry_run: bool, phones: bool | None = None) -> list[str]:
     file.refuse(wiring_problems(file.config))
     command = Path(sysconfig.get_path("scripts")) / "sorter"
     boot_steps = _boot_steps(root / BOOT, file.config)
+
+    def note_guesses() -> None:
+        """So a new machine opens with the calibration walk, not by sorting on another machine's geometry."""
+        home.change(guessed_gates_mm={lane.name: lane.gate_distance_mm for lane in file.config.lanes})
+
     steps = [
         *_writing(root / "etc/sysusers.d/sorter.conf", shipped.SERVICE_USER.read_bytes()),
         _running("systemd-sysusers", "sorter.conf"),
+        *([] if config_path.exists() else [Step("Note that no distance has been measured yet", note_guesses)]),
         *_providing(config_path, shipped.PAPER_CONFIG),
         *_providing(root / MODELS / shipped.DEMO_MODEL.name, shipped.DEMO_MODEL),
         *boot_steps,

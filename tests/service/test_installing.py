@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 from sorter import shipped
 from sorter.config.loading import load_config
 from sorter.errors import InputError
+from sorter.home import Home
 from sorter.service import installing
 from sorter.service.boot import compiled_overlay, with_boot_lines
-from sorter.service.installing import CONFIG, install, unit_text
+from sorter.service.installing import CONFIG, LISTEN_FILE, install, unit_text
 
 USERS_LINES = "# caf\xe9\r\n[cm5]\r\ndtoverlay=dwc2".encode("latin-1")
 PI_TREE = '/dts-v1/; / { rp1_gpio: gpio {}; rp1_pwm0: pwm0 { status = "disabled"; }; };'
@@ -43,6 +44,7 @@ def test_it_sets_up_a_working_config_and_can_be_run_twice(root, commands, capsys
     assert b"[all]\ndtoverlay=sorter-pwm\n" in once["boot/firmware/config.txt"]
     assert once["boot/firmware/config.txt.before-sorter"] == USERS_LINES
     assert "Reboot" in capsys.readouterr().out
+    assert Home(root / CONFIG).state().guesses_in(load_config(root / CONFIG).config)[1] == ["small", "medium", "large"]
     install(root, False)
     assert files(root) == once and "Reboot" not in capsys.readouterr().out
     assert commands.call_args.args[0] == ("systemctl", "restart", "--no-block", "sorter")
@@ -58,6 +60,15 @@ def test_the_boot_lines_follow_the_users_config_which_is_kept(root):
     assert b"dtoverlay=sorter-pwm\ndtoverlay=pwm-pio,gpio=5\ngpio=17=op,dl\n" in after["boot/firmware/config.txt"]
     assert after["boot/firmware/config.txt"].count(b"[all]") == 1
     assert b"gpio18" not in after["boot/firmware/overlays/sorter-pwm.dtbo"]
+
+
+def test_phones_are_let_in_only_when_asked_and_stay_so(root):
+    assert install(root, False) == [] and not (root / LISTEN_FILE).exists()
+    links = install(root, False, phones=True)
+    assert links and all(link.endswith(f":8080/?token={Home(root / CONFIG).token()}") for link in links)
+    install(root, False)
+    assert (root / LISTEN_FILE).read_text() == "SORTER_LISTEN=0.0.0.0:8080\n"
+    assert install(root, False, phones=False) == [] and "127.0.0.1" in (root / LISTEN_FILE).read_text()
 
 
 def test_a_dry_run_changes_nothing(root, commands, capsys):

@@ -1,17 +1,23 @@
 """Runs as root inside the guest that boot.sh starts: the installed service against a real kernel and systemd."""
 
 import ctypes
+import json
 import os
 import signal
+import sqlite3
 import subprocess
 import threading
 import time
+from contextlib import closing, suppress
 from pathlib import Path
+from urllib.request import Request, urlopen
 
 import pytest
 from rig import LAMP, RELAY, STOP, Board, Camera, service, sh, wait_for
 
 CONFIG = Path("/var/lib/sorter/config/sorter.yaml")
+DATA = CONFIG.with_name("sorter-data")
+IN_CREATE = 0x100
 INSTALL = "PIP_COMPILE=0 sh /share/bundle/install.sh"  # compiling every module takes minutes under emulation
 INSTALLED = Path("/share/installed")  # by an earlier boot of this run
 AS_SORTER = "setpriv --reuid sorter --regid sorter --init-groups /usr/local/bin/sorter"
@@ -217,6 +223,54 @@ def test_after_a_power_cut_the_service_returns_and_the_belt_waits(board, power):
     assert_safe(board)
     assert {level for _, level in board.relay_writes(0)} <= {0}
     start_sorting(board)
+
+
+def page(path, **body):
+    headers = {"X-Sorter": "1", "Content-Type": "application/json"}
+    request = Request(f"http://127.0.0.1:8080/api/{path}", json.dumps(body).encode() if body else None, headers)
+    with suppress(OSError), urlopen(request, timeout=90) as answer:
+        return json.load(answer) or {}
+    return None
+
+
+def recorded_items():
+    with closing(sqlite3.connect(f"file:{DATA}/records.sqlite?mode=ro", uri=True)) as database:
+        assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+        return database.execute("SELECT count(*) FROM items").fetchone()[0]
+
+
+def save_until_the_new_file_is_open(accept_from):
+    """Returns with the service frozen between opening the new config and renaming it into place."""
+    pid, libc = int(service("MainPID")), ctypes.CDLL(None)
+    events = libc.inotify_init()
+    libc.inotify_add_watch(events, bytes(CONFIG.parent), IN_CREATE)
+    threading.Thread(target=lambda: page("threshold", accept_from=accept_from), daemon=True).start()
+    os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(50))
+    os.read(events, 4096)
+    os.kill(pid, signal.SIGSTOP)
+    assert list(CONFIG.parent.glob(".sorter.yaml.*"))
+    sh(f"sync {CONFIG.parent}")  # the worst case: the new name has reached the disk, and its content has not
+
+
+def test_power_cuts_in_a_run_and_in_a_save_keep_the_product_and_the_lot(board, power):
+    if not power.notes:
+        products = "products: {beans: {model: ../models/pajuro-demo.tflite, routes: {good_state: accept}}}"
+        sh(f"cp /share/sorter.yaml {CONFIG}; echo '{products}' >> {CONFIG}; sync")
+    start_sorting(board)
+    wait_for(lambda: page("status"), 120)
+    if not power.notes:
+        assert page("products", name="beans") == page("lots", name="Año 1") == page("threshold", accept_from=0.9) == {}
+        wait_until_open(board)
+        power.cut(recorded_items())
+    status = page("status")
+    assert (status["product"], status["lot"], status["accept_from"]) == ("beans", "Año 1", 0.9)
+    before = recorded_items()
+    wait_for(lambda: recorded_items() > before)
+    assert not list(DATA.glob("*damaged*"))
+    if len(power.notes) == 1:
+        save_until_the_new_file_is_open(0.8)
+        power.cut(before)
+    assert page("threshold", accept_from=0.8) == page("products", name=None) == {}
 
 
 def test_an_update_keeps_config_models_and_records(board, camera):
