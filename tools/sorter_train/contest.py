@@ -47,7 +47,9 @@ def run_contest(
         for plan in plans.values():  # missing weights or a wrong order must not show only after hours
             feed_for(data, labels, splits[0], plan)
             builder(plan.recipe, len(labels))
-        runs = {name: [scorer.run(one, plan, seed) for seed, one in enumerate(splits)] for name, plan in plans.items()}
+        runs = {
+            name: [scorer.run(name, one, plan, seed) for seed, one in enumerate(splits)] for name, plan in plans.items()
+        }
     pairs = [
         {"first": first, "second": second} | difference(runs[first], runs[second])
         for first, second in combinations(runs, 2)

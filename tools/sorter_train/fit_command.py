@@ -40,7 +40,7 @@ def run_fit(folder: Path, out: Path, plan: Plan, group_by: str | None, lighting:
         if recipe.hsv_ranges:
             print_tables([hsv_table(data)])
         if splits and not fitted.interrupted:
-            runs = [scorer.run(parts, plan, plan.seed + number) for number, parts in enumerate(splits)]
+            runs = [scorer.run(recipe.arch, parts, plan, plan.seed + number) for number, parts in enumerate(splits)]
             kind = "folds" if recipe.folds else "random splits"
             results().print(f"Fitted again on {len(runs)} {kind}, and scored on what each held out.\n")
             print_tables(run_tables({recipe.arch: runs}))

@@ -39,13 +39,13 @@ class Scorer:
         self._data, self._labels = data, list(data.counts)
         self._lighting = compiled_pattern(lighting, [example.entry.path for example in data.examples], "--lighting")
 
-    def run(self, parts: Split, plan: Plan, seed: int) -> Figures:
+    def run(self, name: str, parts: Split, plan: Plan, seed: int) -> Figures:
         fitted = fit_split(self._data, self._labels, parts, replace(plan, seed=seed))
         if fitted.interrupted or not fitted.test:
             raise RunError("Stopped before every split was scored.")
         truth, said, facts = fitted.test.truth, fitted.test.said, fitted.model.card.provenance
         figures = self._scores(truth, said) | {key: facts[key] for key in ("seed", "arch", "epochs", "precision")}
-        log.info(f"{facts['arch']}, seed {seed}: {figures['accuracy']:.1%} right")
+        log.info(f"{name}, seed {seed}: {figures['accuracy']:.1%} right")
         if self._lighting:
             groups = np.array([named_group(self._lighting, one.entry.path) or UNMATCHED for one in parts.test])
             lit = {group: self._scores(truth[groups == group], said[groups == group]) for group in sorted(set(groups))}
