@@ -9,7 +9,8 @@ import pytest
 from sorter.inference.detector import Box
 from sorter.shipped import DEMO_MODEL
 from sorter_train.metrics import Share
-from sorter_train.yolo_command import int8_is_as_good
+from sorter_train.threshold import Goal
+from sorter_train.yolo_command import chosen_threshold, int8_is_as_good
 from sorter_train.yolo_data import Picture
 from sorter_train.yolo_pours import Row, paired
 from sorter_train.yolo_scoring import Scored, matched
@@ -43,6 +44,12 @@ def test_precision_recall_and_average_precision(boxes, precision, recall, map50,
 def test_the_surest_box_on_an_item_decides_whether_it_passes():
     at = score(BAD, BAD._replace(label="good", confidence=0.95), GOOD).tradeoff([1], np.array([0.7, 0.9, 0.99]))
     assert at.good_accepted.tolist() == [1, 0, 0] and at.defects_accepted.tolist() == [1, 1, 0]
+
+
+def test_the_threshold_is_no_stricter_than_the_defects_need():
+    assert chosen_threshold([score(BAD, GOOD).tradeoff([1])], Goal()) == (0.5, True)
+    mistaken = BAD._replace(label="good", confidence=0.655)
+    assert chosen_threshold([score(mistaken, GOOD).tradeoff([1])], Goal()) == (0.66, True)
 
 
 def test_int8_may_loosen_boxes_but_not_lose_items_or_confidence():

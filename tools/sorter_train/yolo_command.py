@@ -13,7 +13,7 @@ from sorter.errors import InputError
 from sorter.files import check_outputs, write_whole
 from sorter.inference.model_file import ModelCard, ModelFile, packed, unpacked
 from sorter_train.metrics import Share
-from sorter_train.threshold import Goal, recommended, routings
+from sorter_train.threshold import THRESHOLDS, Goal, Tradeoff, recommended, routings
 from sorter_train.yolo_data import BoxedData, boxed_data, staged
 from sorter_train.yolo_library import starting_network
 from sorter_train.yolo_scoring import DISCARD_BELOW, Scored, scored
@@ -38,7 +38,7 @@ def run_detector(folder: Path, out: Path, lesson: Lesson, goal: Goal, good: list
         files = {name: exported(weights, shape, name == INT8) for name in (FLOAT, INT8)}
     scores = {name: scored(_model(content, card), data.validation) for name, content in files.items()}
     precision = INT8 if int8_is_as_good(scores[INT8], scores[FLOAT]) else FLOAT
-    accept_from, goal_met = recommended([scores[precision].tradeoff(route) for route in routes], goal)
+    accept_from, goal_met = chosen_threshold([scores[precision].tradeoff(route) for route in routes], goal)
 
     provenance = {
         "made_by": f"sorter-train {version('sorter')}",
@@ -66,6 +66,13 @@ def run_detector(folder: Path, out: Path, lesson: Lesson, goal: Goal, good: list
         *_yields(scores[precision], routes, data.labels, accept_from),
     ]
     results().print("\n".join(lines), soft_wrap=True)
+
+
+def chosen_threshold(tradeoffs: list[Tradeoff], goal: Goal) -> tuple[float, bool]:
+    """A detector's confidence also falls with a loose box, so strictness that stops no defect only costs yield."""
+    strict, goal_met = recommended(tradeoffs, goal)
+    passed = np.sum([one.defects_accepted for one in tradeoffs], axis=0)
+    return float(THRESHOLDS[np.argmax(passed <= passed[np.searchsorted(THRESHOLDS, strict)])]), goal_met
 
 
 def int8_is_as_good(int8: Scored, exact: Scored) -> bool:

@@ -37,7 +37,9 @@ def ultralytics() -> Any:
     require_yolo_extra()
     os.environ.update(YOLO_OFFLINE="true", YOLO_AUTOINSTALL="false", YOLO_VERBOSE="false", YOLO_CONFIG_DIR=str(home()))
     os.environ.pop("ULTRALYTICS_API_KEY", None)  # with one, it uploads the run
-    import ultralytics
+    import ultralytics.utils.downloads
+    import ultralytics.utils.metrics
+    import ultralytics.utils.torch_utils
 
     ultralytics.settings.update(dict.fromkeys(REPORTING_SETTINGS, False))
     for font in ("Arial.ttf", "Arial.Unicode.ttf"):  # it fetches these for plots, even if it draws none
