@@ -27,11 +27,12 @@ def test_in_keras_it_computes_what_ultralytics_does(library, weights, arch):
 
 def test_fit_trains_and_exports_one_with_attention(trainer, tmp_path):
     crops, out = write_crops(tmp_path / "crops", {"good": 40, "bad": 40}), tmp_path / "m.tflite"
-    result = trainer("fit", crops, "--out", out, "--arch", "yolo11n", "--weights", "none", "--size", 64, "--epochs", 15)
+    quick = ("--size", 48, "--epochs", 20, "--batch", 8)  # batch normalisation needs over a hundred steps to settle
+    result = trainer("fit", crops, "--out", out, "--arch", "yolo11n", "--weights", "none", *quick)
     assert result.exit_code == 0, result.output
     classifier, rng = Classifier(read_model(out)), np.random.default_rng(5)
     said = [classifier.card.labels[np.argmax(classifier.classify(bean(kind, rng)).logits)] for kind in ("good", "bad")]
-    assert said == ["good", "bad"] and classifier.card.provenance["arch"] == "yolo11n"
+    assert said == ["good", "bad"] and classifier.card.provenance["arch"] == "yolo11n", result.output
 
 
 def test_a_detector_is_no_classifier(trainer, weights, tmp_path):
