@@ -21,7 +21,6 @@ CHECK_PATIENCE_S = 60
 class Checked(BaseModel):
     labels: list[str] = []
     accuracy: float | None = None
-    time_ms: float = 0.0
     problem: str | None = None
 
 
@@ -77,7 +76,7 @@ def _check(path: Path, details: ModelDetails) -> Checked:
     except InputError as error:
         return Checked(problem=str(error))
     accuracy = model.card.provenance.get("validation_accuracy")
-    return Checked(labels=model.card.labels, accuracy=accuracy, time_ms=1000 * model.time_s())
+    return Checked(labels=model.card.labels, accuracy=accuracy)
 
 
 if __name__ == "__main__":

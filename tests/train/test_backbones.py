@@ -21,7 +21,7 @@ from sorter_train.methods import method_named
 from sorter_train.pretrained import Backbone
 
 FOLDER = os.environ.get("SORTER_BACKBONES")
-BACKBONES = [name for name, one in ARCHITECTURES.items() if isinstance(one.body, Backbone)]
+BACKBONES = [name for name, one in ARCHITECTURES.items() if type(one.body) is Backbone]
 IMAGENET_ORANGE = 950
 
 

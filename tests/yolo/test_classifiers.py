@@ -8,14 +8,13 @@ from sorter.inference.classifier import Classifier
 from sorter.inference.model_file import read_model
 from sorter_train.architectures import builder
 from sorter_train.recipes import Recipe
-from sorter_train.yolo_classifiers import CLASSIFIERS, offer_classifiers
+from sorter_train.yolo_classifiers import CLASSIFIERS
 
 
 @pytest.mark.parametrize("arch", CLASSIFIERS)
 def test_in_keras_it_computes_what_ultralytics_does(library, weights, arch):
     import torch
 
-    offer_classifiers()
     file = weights(f"{arch}-cls")
     ours, theirs = builder(Recipe(arch=arch, weights=file), 1000)(), library.YOLO(file).model.eval()
     head = theirs.model[-1].linear

@@ -9,6 +9,7 @@ from sorter_train import backbones
 from sorter_train.networks import Body, compact, network_of, stacked
 from sorter_train.pretrained import Backbone
 from sorter_train.recipes import Recipe
+from sorter_train.yolo_classifiers import CLASSIFIERS, yolo_backbone
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,8 @@ ARCHITECTURES = {
     "resnet50": _pretrained("resnet50.a1_in1k", backbones.resnet, 53, 24, {}),
     "vgg16": _pretrained("vgg16.tv_in1k", backbones.vgg, 13, 10, {}),
     "vgg19": _pretrained("vgg19.tv_in1k", backbones.vgg, 16, 12, {}),
+    # No layer is frozen, since these may have to start untrained.
+    **{arch: Architecture(yolo_backbone(arch), _TRANSFER) for arch in CLASSIFIERS},
 }
 
 

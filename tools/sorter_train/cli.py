@@ -30,7 +30,7 @@ _METHOD_HELP = (
     "default, pajuro, half-mixing, physics-informed, class-weights, arecanut or a .yaml file. "
     "NAME:VARIANT picks a variant; + adds another method or KEY=VALUE."
 )
-_ARCH_HELP = "compact (the default), pajuro, mobilenetv2, efficientnetv2-b0, or another in docs/methods.md."
+_ARCH_HELP = "compact (the default), pajuro, mobilenetv2, efficientnetv2-b0, or one in docs/methods.md or yolo.md."
 ArchOption = Annotated[str | None, typer.Option(help=_ARCH_HELP)]
 EpochsOption = Annotated[int | None, typer.Option(help="Passes over the data.")]
 SizeOption = Annotated[int | None, typer.Option(help="The side of the input, in pixels.")]
@@ -207,6 +207,3 @@ def _listed(text: str | None) -> list[str]:
 def _require_train_extra() -> None:
     if not all(find_spec(name) for name in ("tensorflow", "sklearn", "matplotlib", "optuna")):
         raise InputError('This needs the train extra. In the project\'s folder, run: pip install ".[train]"')
-    from sorter_train.yolo_classifiers import offer_classifiers
-
-    offer_classifiers()

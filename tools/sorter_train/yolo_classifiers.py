@@ -5,7 +5,6 @@ from itertools import count, takewhile
 from pathlib import Path
 from typing import Any
 
-from sorter_train.architectures import ARCHITECTURES, Architecture
 from sorter_train.pretrained import Backbone, Builder, Weights
 from sorter_train.yolo_library import starting_network
 
@@ -19,12 +18,8 @@ class YoloBackbone(Backbone):
         return {name: tensor.float().numpy() for name, tensor in network.model.model.state_dict().items()}
 
 
-def offer_classifiers() -> None:
-    """They join the table only here, because all else in it runs on the train extra alone."""
-    settings = ARCHITECTURES["mobilenetv2"].settings | {"frozen_layers": 0}  # they may have to start untrained
-    for arch in CLASSIFIERS:
-        backbone = YoloBackbone(f"{arch}-cls", _graph, 0, "silu", mean=(0, 0, 0), spread=(1, 1, 1))
-        ARCHITECTURES[arch] = Architecture(backbone, settings)
+def yolo_backbone(arch: str) -> YoloBackbone:
+    return YoloBackbone(f"{arch}-cls", _graph, 0, "silu", mean=(0, 0, 0), spread=(1, 1, 1))
 
 
 def _graph(builder: Builder, x: Any) -> Any:
