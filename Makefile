@@ -9,8 +9,9 @@ LESSONS := build/lessons
 demo: $(VENV)/.base
 	$(BIN)/sorter demo
 
+# Many tests wait on the real clock, so there is one more worker than a small computer has cores.
 test: lint
-	$(BIN)/pytest -n auto $(PYTEST_ARGS)
+	$(BIN)/pytest -n 3 --dist worksteal $(PYTEST_ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

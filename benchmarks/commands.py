@@ -11,6 +11,7 @@ import tempfile
 import time
 from contextlib import closing
 from pathlib import Path
+from urllib.request import urlopen
 
 from sorter.home import Home
 from sorter.lane import ItemRecord
@@ -20,6 +21,15 @@ from sorter.shipped import DEMO_MODEL
 from sorter.sorting.gate import Outcome
 
 SECONDS, ITEMS = 20, 100_000
+PAGES = (
+    "api/status",
+    "api/picture",
+    "metrics",
+    "api/teaching",
+    "api/teaching/set",
+    "api/audit?lot=unnamed",
+    "api/report?lot=unnamed",
+)
 
 
 def timed(*command: object) -> float:
@@ -40,6 +50,25 @@ def write_lot(folder: Path, items: int) -> None:
             bin_name = "accept" if (label, outcome) == ("a", Outcome.SORTED) else "reject"
             lane, size, length_mm = rng.choice("xyz"), rng.choice("SML"), rng.uniform(25, 60)
             ledger.note(ItemRecord(lane, number, 0, 0, label, 1, outcome, bin_name, length_mm, 20, size, None, True))
+
+
+def page_times_s(folder: Path, config: Path, model: Path) -> dict[str, float]:
+    """While it sorts the simulator, with this folder's lot and crops as its own."""
+    data = config.with_name("sorter-data")
+    shutil.rmtree(data, ignore_errors=True)
+    shutil.copytree(folder / "crops", data / "teaching")
+    shutil.copy(folder / "records.sqlite", data)
+    command = ["sorter", "run", "--config", config, "--model", model, "--source", "simulator", "--listen", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as sorter:
+        link, times_s = sorter.stdout.readline().split()[-1], {}
+        time.sleep(5)
+        for path in PAGES:
+            started_s = time.perf_counter()
+            urlopen(link + path).read()
+            times_s[path.partition("?")[0]] = time.perf_counter() - started_s
+        sorter.terminate()
+        sorter.communicate()
+    return times_s
 
 
 def measure(folder: Path, times: int, wanted: list[str]) -> dict[str, str]:
@@ -98,6 +127,8 @@ def measure(folder: Path, times: int, wanted: list[str]) -> dict[str, str]:
             "unnamed",
             *options,
         )
+    for path, seconds in page_times_s(folder, config, model).items() if not wanted or "page" in wanted else ():
+        results[f"/{path}"] = f"{1000 * seconds:.0f} ms"
     row("check", pictures, "sorter-train", "check", crops)
     row("fit", pictures, "sorter-train", "fit", crops, "--out", model)
     row(

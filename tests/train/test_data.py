@@ -10,7 +10,7 @@ from PIL import Image
 from train.drawing import bean, write_photo
 
 from sorter.errors import InputError
-from sorter_train.augmentation import varied
+from sorter_train.belt_variation import varied
 from sorter_train.dataset import opened_data
 from sorter_train.layouts import Part, entries_in
 from sorter_train.splitting import fold_numbers, set_aside, split
