@@ -80,14 +80,16 @@ class Follower:
         self._arrived = list(free_blobs.values())
         return list(free_tracks.values())
 
-    def witnesses(self) -> list[float]:
+    def witnesses(self, longest_step_px: float) -> list[float]:
         """The odometer reading that each trustworthy track implies."""
         readings, doubtful, end = list[float](), list[float](), self._end
         least_px = WITNESS_SHARE * max(
             [blob.bottom - blob.top for _, blob in self._matched if blob.tail or blob.nose < end], default=0
         )
         for track, blob in self._matched:
-            if self._is_reshaped(track.blob, blob):
+            # Coming into view, a blob that joins the one ahead seems only to have leapt forward.
+            has_leapt = not track.blob.tail and blob.nose - track.blob.nose > longest_step_px
+            if has_leapt or self._is_reshaped(track.blob, blob):
                 track.tail_anchor = track.nose_anchor = None
                 track.examined = False
                 continue

@@ -14,7 +14,7 @@ LOOK_EVERY_SHARE = 0.4  # of the region's length, in belt travel
 EDGE_ERROR_CELLS = 0.35
 SHORT_INTERVAL_S = 0.11
 ALIKE_WANTED = 12  # blobs in a row that kept their shape, which different items seldom would
-JUMP_SHARE = 0.1
+JUMP_SHARE, LEAP_SHARE = 0.1, 0.25
 MOST_TRUST = 3
 TEXTURE_TRIAL_EVERY_S = 5.0
 TEXTURE_WITNESSES = 3  # texture is as precise as this many items
@@ -64,7 +64,8 @@ class Tracker:
             self.may_be_aliased = self._alike < ALIKE_WANTED
 
         travel_px, agreeing = None, 0
-        if readings := follower.witnesses():
+        longest_step_px = (1 + LEAP_SHARE) * abs(shift_px) + 2 * slack_px if odometer.steady else math.inf
+        if readings := follower.witnesses(longest_step_px):
             # Between something at rest and something moving, a stopped belt is the less safe thing to believe.
             stopped = odometer.speed_px_s < 0.2 * odometer.cruise_px_s
             travel_px, agreeing = follower.consensus(readings, max(readings) if stopped else expected_px)
