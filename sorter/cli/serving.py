@@ -40,6 +40,7 @@ if TYPE_CHECKING:
 RETRY_EVERY_S = 2.0
 M_ARENA_MAX = -8
 UNATTENDED_S = 60
+FIRST_FRAME_S = 3.0  # the page waits this long for sorting to start, so as not to slow that
 IDLE_S = 0.05
 
 log = structlog.get_logger()
@@ -51,6 +52,7 @@ class Service:
         self._address = parse_address(options.listen) if page else None
         self.station = Station(Home(options.config), can_calibrate and not options.outputs)
         self._mqtt: Publisher | None = None
+        self._page: Page | None = None
         self._draft: Draft | None = None
         self._before = Status()  # how the last spell of sorting ended
         self._records_config: RecordsConfig | None = None
@@ -86,7 +88,8 @@ class Service:
             stack.enter_context(new_threads_ahead_of_other_programs())
             stack.callback(self._close)
             if self._address:
-                page = stack.enter_context(closing(Page(self._address, station.home, station)))
+                page = self._page = Page(self._address, station.home, station, 0 if needs_page else FIRST_FRAME_S)
+                stack.callback(page.close)
                 if page.failure and needs_page:
                     raise InputError(page.failure)
                 if page.failure:
@@ -100,6 +103,8 @@ class Service:
         station, watchdog = self.station, self.station.watchdog
         run.supervisor.heartbeat = watchdog.feed
         run.on_tend.append(station.tend)
+        if page := self._page:
+            run.machine.observers.append(lambda *_: page.go_ahead.set())
         run.on_stop.append(station.stop)
         run.on_ending.append(lambda: watchdog.close() if station.stopping else watchdog.relax(True))
         watchdog.relax(False)
@@ -125,6 +130,8 @@ class Service:
         station.problem = draft.problem or station.problem
         with suppress(InputError):
             self.connect(load_config(self._options.config).config)
+        if self._page:
+            self._page.go_ahead.set()
         retry_s = time.monotonic() + RETRY_EVERY_S
         station.watchdog.relax(True)
         with closing(Workbench(draft, self._options.gpio, _note_wiring)) as bench:

@@ -22,7 +22,9 @@ MOST_CONNECTIONS = 100
 class Page:
     """If the port is busy it says so in `failure`, and keeps trying."""
 
-    def __init__(self, address: Address, home: Home, subject: "Station | Grader") -> None:
+    def __init__(self, address: Address, home: Home, subject: "Station | Grader", wait_s: float = 0) -> None:
+        """It loads the framework after `wait_s`, or as soon as `go_ahead` is set. Browsers wait meanwhile."""
+        self.go_ahead, self._wait_s = threading.Event(), wait_s
         self.address, self._home, self._subject = address, home, subject
         self.failure: str | None = None
         self._token: str | None = None
@@ -37,6 +39,7 @@ class Page:
 
     def close(self) -> None:
         self._closing.set()
+        self.go_ahead.set()
         if self._server:
             self._server.should_exit = True
         self._thread.join(timeout=3)
@@ -62,6 +65,7 @@ class Page:
             if self._closing.wait(RETRY_EVERY_S):
                 return
             self._socket = self._listen()
+        self.go_ahead.wait(self._wait_s)
         import uvicorn
 
         from sorter.web.app import make_app
