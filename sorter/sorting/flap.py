@@ -42,7 +42,8 @@ class Flap:
             return command_s + swing_s
         if not self._stays:
             return self._settled_s + swing_s
-        return command_s + max(swing_s, self.swing_s[self._previous_bin][bin_name])
+        # It is somewhere between two bins. Turning straight there is no slower than finishing this swing first.
+        return min(command_s + max(swing_s, self.swing_s[self._previous_bin][bin_name]), self._settled_s + swing_s)
 
     def stayed(self, bin_name: str, from_s: float, until_s: float) -> bool:
         """Whether it was at this bin throughout, to within the half pulse by which a command's effect varies."""

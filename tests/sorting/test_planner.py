@@ -135,3 +135,8 @@ def test_well_spaced_items_all_reach_their_bins_on_a_surging_belt(data, bins, sp
     feed = [(gap_s * speed, *rest) for gap_s, *rest in data.draw(feeds(st.floats(0.25, 0.6), bins))]
     result = run(feed, speed, lane(bins), notice_mm=speed, swing=swing)
     assert result.landed == [bin_name for *_, bin_name in feed]
+
+
+def test_a_flap_on_its_way_past_reject_can_go_on_to_another_bin():
+    feed = [(15, 5, "second"), (20.6, 5, "accept")]
+    assert run(feed, 60, lane(BIN_LAYOUTS[1]), notice_mm=60, swing=0.125).landed == ["second", "accept"]
