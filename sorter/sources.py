@@ -1,12 +1,14 @@
 """Choose the reader for a source."""
 
 import os
+from collections.abc import Generator
 from functools import partial
 from pathlib import Path
+from threading import Timer
 
 from sorter.camera.csi import CsiDevice
 from sorter.camera.folder import FrameFolder
-from sorter.camera.frame import Source
+from sorter.camera.frame import Frame, Source
 from sorter.camera.live import Camera
 from sorter.camera.usb import UsbDevice, stable_name
 from sorter.camera.video import Video
@@ -39,3 +41,17 @@ def open_source(camera: CameraConfig) -> Source:
 
 def _is_usb_camera(path: Path) -> bool:
     return str(path).startswith(CAMERA_NAMES) or (path.is_char_device() and os.major(path.stat().st_rdev) == V4L_MAJOR)
+
+
+def opening_frames(source: Source, seconds: float) -> Generator[Frame, None, None]:
+    # A camera that sends nothing would be waited for without end.
+    patience = Timer(2 * seconds, source.close if isinstance(source, Camera) else lambda: None)
+    patience.daemon = True
+    patience.start()
+    try:
+        for frame in source.frames():
+            yield frame
+            if frame.captured_s >= seconds:
+                return
+    finally:
+        patience.cancel()

@@ -1,12 +1,11 @@
 """`sorter calibrate`."""
 
+from contextlib import closing
 from pathlib import Path
-from threading import Timer
 
 from sorter.address import running_page
 from sorter.calibration.draft import Draft
 from sorter.calibration.proposing import Proposer
-from sorter.camera.live import Camera
 from sorter.cli.running import RunOptions
 from sorter.cli.terminal import print_link, progress_bar, results
 from sorter.config.loading import load_config
@@ -14,7 +13,7 @@ from sorter.config.schema import NAMED_SOURCES
 from sorter.errors import InputError
 from sorter.files import check_outputs
 from sorter.home import Home
-from sorter.sources import open_source
+from sorter.sources import open_source, opening_frames
 
 WATCH_S = 20.0
 LEFT_TO_MEASURE = """\
@@ -52,17 +51,13 @@ def run_auto(config: Path, source_path: Path | None) -> None:
     if running_page(home):
         raise InputError(f"A sorter is running with {config}. Find the lanes on its page: run `sorter calibrate`.")
     source, proposer = open_source(draft.camera), Proposer()
-    patience = Timer(2 * WATCH_S, source.close if isinstance(source, Camera) else lambda: None)
-    patience.daemon = True
-    patience.start()
-    with progress_bar() as progress:
+    with progress_bar() as progress, closing(opening_frames(source, WATCH_S)) as frames:
         task = progress.add_task("seconds watched", total=WATCH_S)
-        for frame in source.frames():
+        for frame in frames:
             proposer.see(frame)
             progress.update(task, completed=proposer.watched_s)
-            if proposer.watched_s >= WATCH_S or proposer.is_full:
+            if proposer.is_full:
                 break
-    patience.cancel()
     if not (lanes := proposer.lanes()):
         raise InputError(
             f"Nothing rode across the picture in {proposer.watched_s:.0f} s, so no config was written. "
