@@ -28,6 +28,14 @@ class Blob(NamedTuple):
     nose: int
     bottom: int
 
+    def cells(self, region: Region, margin: int) -> CellBox:
+        """Its rows and columns, with a margin of cells."""
+        cell = region.cell_px
+        return (
+            slice(max(self.top // cell - margin, 0), min(self.bottom // cell + margin, region.rows)),
+            slice(max(self.tail // cell - margin, 0), min(self.nose // cell + margin, region.columns)),
+        )
+
 
 class Finder:
     def __init__(self, region: Region) -> None:
@@ -78,15 +86,7 @@ class Finder:
 
     def absorb(self, blob: Blob) -> None:
         """Treat this blob of the last frame as scenery from now on."""
-        self.background.absorb(self._cells, self._cells_before, self.cell_box(blob, 1))
-
-    def cell_box(self, blob: Blob, margin: int) -> CellBox:
-        """The rows and columns of a blob's cells, with a margin of cells."""
-        region, cell = self._region, self._region.cell_px
-        return (
-            slice(max(blob.top // cell - margin, 0), min(blob.bottom // cell + margin, region.rows)),
-            slice(max(blob.tail // cell - margin, 0), min(blob.nose // cell + margin, region.columns)),
-        )
+        self.background.absorb(self._cells, self._cells_before, blob.cells(self._region, 1))
 
     def _is_unusable(self, bgr: np.ndarray) -> bool:
         # A few noisy or stuck pixels do not make a picture.

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from operator import and_
 
 import cv2
 import numpy as np
@@ -10,6 +11,7 @@ from sorter.camera.frame import Frame, Image
 from sorter.vision.background import FAINTEST, Background, CellBox
 from sorter.vision.colour import shade_and_tint
 from sorter.vision.crop import Cutout
+from sorter.vision.finding import Blob
 from sorter.vision.region import Region
 from sorter.vision.splitting import Outline, Size, split
 
@@ -21,6 +23,7 @@ FAINT_ITEM_SIZES = 4  # times the smallest item
 HIDDEN_CHORD_SHARE = 0.75
 LEAST_ITEM_PX = 7
 CROP_MARGIN_PX = 4
+MARGINS_CELLS = (1, 4, 12)
 
 _RIM = np.ones((5, 5), np.uint8)
 _THREE_BY_THREE = np.ones((3, 3), np.uint8)
@@ -38,10 +41,30 @@ class Piece:
     length_mm: float
     width_mm: float
     cutout: Cutout
-    doubtful: bool  # it may be two items, or a good part of it lies beyond the side of the region
+    doubtful: bool  # it may be two items, or a good part of it is out of the picture
+    cut_off: bool  # by a side of the examined picture that is not the region's own
 
 
-def examine(frame: Frame, region: Region, background: Background, box: CellBox, usual: Size) -> list[Piece]:
+def examine(frame: Frame, region: Region, background: Background, blob: Blob, usual: Size) -> list[Piece]:
+    """A pale or patchy item can reach well beyond its blob, so the picture is widened until no piece is cut off."""
+    for margin in MARGINS_CELLS:
+        box = blob.cells(region, margin)
+        pieces = [piece for piece in _pieces(frame, region, background, box, usual) if _belongs(piece, blob, region)]
+        if not any(piece.cut_off for piece in pieces):
+            break
+    return pieces
+
+
+def _belongs(piece: Piece, blob: Blob, region: Region) -> bool:
+    """Neighbours may reach into the margin."""
+    return any(
+        2 * outer.tail - region.cell_px <= inner.tail + inner.nose <= 2 * outer.nose + region.cell_px
+        and 2 * outer.top <= inner.top + inner.bottom <= 2 * outer.bottom
+        for inner, outer in ((piece, blob), (blob, piece))
+    )
+
+
+def _pieces(frame: Frame, region: Region, background: Background, box: CellBox, usual: Size) -> list[Piece]:
     cell = region.cell_px
     tail, top = box[1].start * cell, box[0].start * cell
     patch = region.patch(frame, tail, top, box[1].stop * cell, box[0].stop * cell)
@@ -51,6 +74,7 @@ def examine(frame: Frame, region: Region, background: Background, box: CellBox, 
     colours = shade_and_tint(small)
     contrast = background.contrast(colours, box)
     least_radius = region.smallest_item_px / 4 / step
+    goes_on = (tail > 0, top > 0, box[1].stop < region.columns, box[0].stop < region.rows)
 
     pieces = []
     for whole in _outlines(contrast):
@@ -64,9 +88,11 @@ def examine(frame: Frame, region: Region, background: Background, box: CellBox, 
             is_small = min(width, height) * step < FAINT_ITEM_SIZES * region.smallest_item_px
             if is_small and _is_faint(contrast[y : y + height, x : x + width]):
                 continue
+            touches = (x == 0, y == 0, x + width == small.shape[1], y + height == small.shape[0])
+            cut_off = any(map(and_, touches, goes_on))
             if zoom is not None:
                 outline = ((outline + 0.5) * zoom).astype(np.int32)
-            pieces.append(_piece(outline, certain, patch, tail, top, region))
+            pieces.append(_piece(outline, certain, cut_off, patch, tail, top, region))
     return pieces
 
 
@@ -83,7 +109,7 @@ def _is_faint(contrast: Image) -> bool:
     return cv2.countNonZero(cv2.compare(contrast, CLEAR_CONTRAST, cv2.CMP_GT)) < 0.15 * contrast.size
 
 
-def _piece(outline: Outline, certain: bool, patch: Image, tail: int, top: int, region: Region) -> Piece:
+def _piece(outline: Outline, certain: bool, cut_off: bool, patch: Image, tail: int, top: int, region: Region) -> Piece:
     x, y, width, height = cv2.boundingRect(outline)
     left, upper = max(x - CROP_MARGIN_PX, 0), max(y - CROP_MARGIN_PX, 0)
     bgr = patch[upper : y + height + CROP_MARGIN_PX, left : x + width + CROP_MARGIN_PX]
@@ -103,5 +129,6 @@ def _piece(outline: Outline, certain: bool, patch: Image, tail: int, top: int, r
         long_px * region.mm_per_pixel,
         short_px * region.mm_per_pixel,
         Cutout(bgr, mask, region.mm_per_pixel),
-        not certain or any(np.count_nonzero(mask[row]) > HIDDEN_CHORD_SHARE * width for row in sides),
+        cut_off or not certain or any(np.count_nonzero(mask[row]) > HIDDEN_CHORD_SHARE * width for row in sides),
+        cut_off,
     )

@@ -165,16 +165,8 @@ class Watcher:
         return (track.rides or track.rode_in) and in_view and self._odometer.travel_px >= track.examine_from_px
 
     def _examined(self, track: Track, frame: Frame, time_s: float) -> list[Sighting]:
-        blob, travel_px, cell = track.blob, self._odometer.travel_px, self.region.cell_px
-        # The picture that is examined has a margin, into which neighbours may reach.
-        pieces = [
-            piece
-            for piece in examine(
-                frame, self.region, self.finder.background, self.finder.cell_box(blob, 1), self._register.usual
-            )
-            if blob.tail - cell / 2 <= (piece.tail + piece.nose) / 2 <= blob.nose + cell / 2
-            and blob.top <= (piece.top + piece.bottom) / 2 <= blob.bottom
-        ]
+        blob, travel_px = track.blob, self._odometer.travel_px
+        pieces = examine(frame, self.region, self.finder.background, blob, self._register.usual)
         sightings = self._register.identify(blob, pieces, time_s, travel_px, track.rides)
         track.items = [sighting.item for sighting in sightings if sighting.item.counts]
         for item in track.items:
