@@ -3,7 +3,6 @@
 import ctypes
 import os
 import platform
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
@@ -37,11 +36,8 @@ from sorter.web.server import Page
 if TYPE_CHECKING:
     from sorter.monitoring.mqtt import Publisher
 
-RETRY_EVERY_S = 2.0
 M_ARENA_MAX = -8
-UNATTENDED_S = 60
 FIRST_FRAME_S = 3.0  # the page waits this long for sorting to start, so as not to slow that
-IDLE_S = 0.05
 
 log = structlog.get_logger()
 
@@ -123,7 +119,6 @@ class Service:
         session.sort(lambda run: self.shift(run, choice))
 
     def _calibrate(self, may_retry: bool) -> None:
-        """With nobody there, a service that could not sort leaves the camera alone, and soon tries again."""
         station, draft = self.station, self._draft or Draft(self.station.home, self._options.source)
         if not draft.camera.source:
             draft.use_source(Path(offered_sources()[0]))
@@ -132,29 +127,7 @@ class Service:
             self.connect(load_config(self._options.config).config)
         if self._page:
             self._page.go_ahead.set()
-        retry_s = time.monotonic() + RETRY_EVERY_S
-        station.watchdog.relax(True)
-        with closing(Workbench(draft, self._options.gpio, _note_wiring)) as bench:
-            station.bench = bench
-            try:
-                while not (station.stopping or station.next_mode):
-                    is_attended = station.is_watched or station.is_touched
-                    bench.turn() if is_attended or not may_retry else time.sleep(IDLE_S)
-                    station.tend()
-                    if time.monotonic() > station.viewed_s + UNATTENDED_S:
-                        bench.make_safe()
-                    station.watchdog.feed(
-                        f"not sorting: {station.problem}".replace("\n", " ") if station.problem else "calibrating"
-                    )
-                    if (
-                        may_retry
-                        and time.monotonic() > retry_s
-                        and not station.is_touched
-                        and not (station.is_watched and bench.view)
-                    ):
-                        station.next_mode = "sorting"
-            finally:
-                station.bench = None
+        station.calibrate(Workbench(draft, self._options.gpio, _note_wiring), may_retry)
         # If sorting cannot start, the walk goes on where it was.
         self._draft = draft if station.is_touched or self._draft else None
         if self._options.source and not draft.source:  # another camera may have been chosen on the page

@@ -26,6 +26,9 @@ from sorter.station.shift import Shift
 
 ORDER_PATIENCE_S = 20
 WATCHED_FOR_S = 10
+UNATTENDED_S = 60
+RETRY_AFTER_S = 2.0
+IDLE_S = 0.05
 
 Mode = Literal["sorting", "calibrating"]
 Result = TypeVar("Result")
@@ -76,6 +79,28 @@ class Station:
             self.shift.tend()
             if self.stopping or self.next_mode:
                 self.shift.run.machine.stop()
+
+    def calibrate(self, bench: Workbench, may_retry: bool) -> None:
+        """Until the mode is ended. With nobody there, one that may retry leaves the camera alone and soon ends it."""
+        retry_s = time.monotonic() + RETRY_AFTER_S
+        self.watchdog.relax(True)
+        self.bench = bench
+        try:
+            while not (self.stopping or self.next_mode):
+                if may_retry and not (self.is_watched or self.is_touched):
+                    time.sleep(IDLE_S)
+                else:
+                    bench.turn()
+                self.tend()
+                if time.monotonic() > self.viewed_s + UNATTENDED_S:
+                    bench.make_safe()
+                self.watchdog.feed(f"not sorting: {self.problem}".replace("\n", " ") if self.problem else "calibrating")
+                is_in_use = self.is_touched or (self.is_watched and bench.view)
+                if may_retry and time.monotonic() > retry_s and not is_in_use:
+                    self.next_mode = "sorting"
+        finally:
+            self.bench = None
+            bench.close()
 
     def stop(self) -> None:
         """Safe to call from a signal handler."""
