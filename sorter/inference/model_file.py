@@ -58,6 +58,11 @@ class ModelFile:
     content: bytes
     card: ModelCard
 
+    @classmethod
+    def of(cls, network: bytes, card: ModelCard) -> "ModelFile":
+        """A new one, read back as the appliance would read it."""
+        return unpacked("being made", packed(network, card))
+
 
 def packed(network: bytes, card: ModelCard) -> bytes:
     file = io.BytesIO(network)

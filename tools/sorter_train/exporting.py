@@ -11,7 +11,7 @@ import numpy as np
 
 from sorter.errors import RunError
 from sorter.inference.classifier import Classifier
-from sorter.inference.model_file import ModelCard, packed, unpacked
+from sorter.inference.model_file import ModelCard, ModelFile
 from sorter.inference.network import quiet_stderr
 from sorter_train.dataset import Example
 from sorter_train.feeding import Feed, Inputs
@@ -92,5 +92,5 @@ def converted(network: Any, precision: Precision, samples: Inputs) -> bytes:
 
 
 def _file_logits(flatbuffer: bytes, card: ModelCard, examples: list[Example]) -> np.ndarray:
-    classifier = Classifier(unpacked("being exported", packed(flatbuffer, card)))
+    classifier = Classifier(ModelFile.of(flatbuffer, card))
     return np.array([classifier.classify(example.cutout()).logits for example in examples])

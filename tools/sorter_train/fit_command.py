@@ -7,7 +7,8 @@ import numpy as np
 
 from sorter.cli.terminal import results
 from sorter.errors import InputError
-from sorter.files import check_outputs, write_whole
+from sorter.files import check_outputs
+from sorter_train.announcing import threshold_lines, written
 from sorter_train.dataset import DataSet, opened_data
 from sorter_train.fitting import Fitted, Plan, fit
 from sorter_train.hsv_ranges import hsv_table
@@ -33,9 +34,7 @@ def run_fit(folder: Path, out: Path, plan: Plan, group_by: str | None, lighting:
         data.warn_of_unreadable()
         splits, scorer = splits_for(data, recipe, plan.seed), Scorer(data, lighting)
         fitted = fit(data, plan)
-        if fitted.interrupted and out.exists():  # a half-trained model must not replace a finished one
-            out = out.with_stem(f"{out.stem}-interrupted")
-        write_whole(out, fitted.model.content)
+        out = written(fitted.model, out, fitted.interrupted)
         results().print("\n".join(_account(out, fitted)), soft_wrap=True)
         if recipe.hsv_ranges:
             print_tables([hsv_table(data)])
@@ -75,17 +74,5 @@ def _account(out: Path, fitted: Fitted) -> list[str]:
         lines.append(f"On {len(parts.test):,} test pictures: {Share.of(fitted.test.right)} right.")
     if doubted := held_out - len(validation.examples):
         lines.append(f"{doubted} held-out labels seem wrong, and are left out below. Try `sorter-train check`.")
-    verdict = "meets" if fitted.goal_met else "does not meet"
-    lines.append(
-        f"The model carries accept_from {validation.accept_from:g}, which {verdict} the goal: {facts['goal']}."
-    )
-    tradeoffs = [validation.tradeoff(good, np.array([validation.accept_from])) for good in fitted.routings]
-    for good, at in zip(fitted.routings, tradeoffs, strict=True):
-        lines.append(
-            f"Accepting {', '.join(card.labels[index] for index in good)}: "
-            f"yield {Share(at.good_accepted[0], at.good)}, "
-            f"defects passed {Share(at.defects_accepted[0], at.defects)}."
-        )
-    if min(at.yields[0] for at in tradeoffs) < 0.5:
-        lines.append("That rejects most good items. Add pictures, try --arch mobilenetv2, or set --max-yield-loss.")
-    return lines
+    remedy = "Add pictures, try --arch mobilenetv2, or set --max-yield-loss."
+    return lines + threshold_lines(fitted.model, fitted.goal_met, fitted.routings, validation.tradeoff, remedy)

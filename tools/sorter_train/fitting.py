@@ -9,7 +9,7 @@ from importlib.metadata import version
 
 from sorter.errors import InputError
 from sorter.inference.classifier import Classifier
-from sorter.inference.model_file import ModelCard, ModelFile, packed, unpacked
+from sorter.inference.model_file import ModelCard, ModelFile
 from sorter_train.architectures import builder
 from sorter_train.calibration import calibrated, seemingly_mislabelled
 from sorter_train.dataset import DataSet, Example
@@ -87,7 +87,7 @@ def fit_split(data: DataSet, labels: list[str], parts: Split, plan: Plan) -> Fit
         likeness=likenesses(parts.training, labels),
     )
     trusted = [example for example, keep in zip(parts.validation, is_trusted, strict=True) if keep]
-    validation = judged(_model(exported.flatbuffer, card), trusted, truth[is_trusted])
+    validation = judged(ModelFile.of(exported.flatbuffer, card), trusted, truth[is_trusted])
     accept_from, goal_met = recommended([validation.tradeoff(good) for good in routes], plan.goal)
 
     provenance = {
@@ -107,14 +107,12 @@ def fit_split(data: DataSet, labels: list[str], parts: Split, plan: Plan) -> Fit
         "trained_on": packed_fingerprints(parts.training),
         "validated_on": packed_fingerprints(parts.validation),
     }
-    model = _model(exported.flatbuffer, card.model_copy(update={"accept_from": accept_from, "provenance": provenance}))
+    model = ModelFile.of(
+        exported.flatbuffer, card.model_copy(update={"accept_from": accept_from, "provenance": provenance})
+    )
     test = judged(model, parts.test, feed.truth(parts.test)) if parts.test else None
     validation = replace(validation, model=model, accept_from=accept_from)
     return Fitted(model, parts, validation, test, routes, goal_met, trained.interrupted, exported.refusals, feed.line)
-
-
-def _model(flatbuffer: bytes, card: ModelCard) -> ModelFile:
-    return unpacked("being fitted", packed(flatbuffer, card))
 
 
 def _with_spoiled(examples: list[Example], label: str) -> list[Example]:

@@ -64,6 +64,7 @@ def figures_of(judged: Judged, routings: list[list[int]]) -> Figures:
     }
 
 
+# scikit-learn has the next four, but checks its input on each call, which the bootstrap makes hundreds of.
 def confusion(truth: np.ndarray, said: np.ndarray, labels: int) -> np.ndarray:
     """A row for each true label, a column for each answer."""
     return np.bincount(truth * labels + said, minlength=labels**2).reshape(labels, labels)

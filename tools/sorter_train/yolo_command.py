@@ -10,9 +10,9 @@ import numpy as np
 
 from sorter.cli.terminal import results
 from sorter.errors import InputError
-from sorter.files import check_outputs, write_whole
-from sorter.inference.model_file import ModelCard, ModelFile, packed, unpacked
-from sorter_train.metrics import Share
+from sorter.files import check_outputs
+from sorter.inference.model_file import ModelCard, ModelFile
+from sorter_train.announcing import threshold_lines, written
 from sorter_train.threshold import THRESHOLDS, Goal, Tradeoff, recommended, routings
 from sorter_train.yolo_data import BoxedData, boxed_data, staged
 from sorter_train.yolo_library import starting_network
@@ -36,7 +36,7 @@ def run_detector(folder: Path, out: Path, lesson: Lesson, goal: Goal, good: list
         data_yaml, shape = staged(data, Path(workshop), lesson.side_px)
         weights, epochs = train(network, data_yaml, lesson)
         files = {name: exported(weights, shape, name == INT8) for name in (FLOAT, INT8)}
-    scores = {name: scored(_model(content, card), data.validation) for name, content in files.items()}
+    scores = {name: scored(ModelFile.of(content, card), data.validation) for name, content in files.items()}
     precision = INT8 if int8_is_as_good(scores[INT8], scores[FLOAT]) else FLOAT
     accept_from, goal_met = chosen_threshold([scores[precision].tradeoff(route) for route in routes], goal)
 
@@ -51,19 +51,18 @@ def run_detector(folder: Path, out: Path, lesson: Lesson, goal: Goal, good: list
         "good": good,
         "goal": str(goal),
     }
-    model = _model(files[precision], card.model_copy(update={"accept_from": accept_from, "provenance": provenance}))
-    if epochs < lesson.epochs and out.exists():  # a half-trained model must not replace a finished one
-        out = out.with_stem(f"{out.stem}-interrupted")
-    write_whole(out, model.content)
-    verdict = "meets" if goal_met else "does not meet"
+    model = ModelFile.of(
+        files[precision], card.model_copy(update={"accept_from": accept_from, "provenance": provenance})
+    )
+    out = written(model, out, interrupted=epochs < lesson.epochs)
+    remedy = "Add pictures or --epochs, or start from pretrained --weights."
     lines = [
         f"Wrote {out}: {lesson.arch} at {shape[1]}x{shape[0]}, {precision}, {len(model.content) / 1000:,.0f} kB, "
         f"{scores[precision].latency_ms:.1f} ms a frame on this computer.",
         f"Trained for {epochs} of {lesson.epochs} epochs on {len(data.training):,} pictures, "
         f"from {started_from or 'nothing'}.",
         *_figures(model, data, scores, precision),
-        f"The model carries accept_from {accept_from:g}, which {verdict} the goal: {goal}.",
-        *_yields(scores[precision], routes, data.labels, accept_from),
+        *threshold_lines(model, goal_met, routes, scores[precision].tradeoff, remedy),
     ]
     results().print("\n".join(lines), soft_wrap=True)
 
@@ -80,10 +79,6 @@ def int8_is_as_good(int8: Scored, exact: Scored) -> bool:
     return max(lost) <= MOST_LOST
 
 
-def _model(content: bytes, card: ModelCard) -> ModelFile:
-    return unpacked("being exported", packed(content, card))
-
-
 def _figures(model: ModelFile, data: BoxedData, scores: dict[str, Scored], precision: str) -> list[str]:
     def line(what: str, of: Scored) -> str:
         map50, map50_95 = of.mean_average_precisions()
@@ -96,15 +91,3 @@ def _figures(model: ModelFile, data: BoxedData, scores: dict[str, Scored], preci
         line(f"The same as {other}", scores[other]),
     ]
     return [*lines, line(f"On {len(data.test):,} test pictures", scored(model, data.test))] if data.test else lines
-
-
-def _yields(score: Scored, routes: list[list[int]], labels: list[str], accept_from: float) -> list[str]:
-    tradeoffs = [score.tradeoff(route, np.array([accept_from])) for route in routes]
-    lines = [
-        f"Accepting {', '.join(labels[index] for index in route)}, at a single look: "
-        f"yield {Share(at.good_accepted[0], at.good)}, defects passed {Share(at.defects_accepted[0], at.defects)}."
-        for route, at in zip(routes, tradeoffs, strict=True)
-    ]
-    if min(at.yields[0] for at in tradeoffs) < 0.5:
-        lines.append("That rejects most good items. Add pictures or --epochs, or start from pretrained --weights.")
-    return lines
