@@ -23,6 +23,10 @@ MODELS = "var/lib/sorter/models"
 LISTEN_FILE = "etc/default/sorter"
 LISTEN = {False: Address(DEFAULT_HOST, DEFAULT_PORT), True: Address("0.0.0.0", DEFAULT_PORT)}
 BOOT = "boot/firmware"
+UVC_FILE = "etc/modprobe.d/sorter.conf"
+UVC_OPTIONS = (
+    b"# Drop damaged frames: newer kernels pass them on, and OpenCV 5 cannot tell.\noptions uvcvideo nodrop=0\n"
+)
 COMMAND_IN_UNIT = "/opt/sorter/bin/sorter"
 HIDDEN_FROM_SERVICE = ("/home", "/root", "/tmp", "/var/tmp", "/run/user")
 
@@ -39,7 +43,7 @@ def install(root: Path, dry_run: bool, phones: bool | None = None) -> list[str]:
     file = load_config(config_path if config_path.exists() else shipped.PAPER_CONFIG)
     file.refuse(wiring_problems(file.config))
     command = Path(sysconfig.get_path("scripts")) / "sorter"
-    boot_steps = _boot_steps(root / BOOT, file.config)
+    boot_steps = [*_boot_steps(root / BOOT, file.config), *_writing(root / UVC_FILE, UVC_OPTIONS)]
 
     def note_guesses() -> None:
         """So a new machine opens with the calibration walk, not by sorting on another machine's geometry."""
@@ -69,7 +73,7 @@ def install(root: Path, dry_run: bool, phones: bool | None = None) -> list[str]:
     if dry_run:
         print("Nothing was changed." + (f" A real run would be refused: {obstacle}" if obstacle else ""))
     else:
-        print(f"Installed. The config is {config_path}." + " Reboot to load the overlays." * bool(boot_steps))
+        print(f"Installed. The config is {config_path}." + " Reboot to load the drivers." * bool(boot_steps))
     return links(LISTEN[True], home.token()) if phones and not dry_run else []
 
 

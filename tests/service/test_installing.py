@@ -62,6 +62,14 @@ def test_the_boot_lines_follow_the_users_config_which_is_kept(root):
     assert b"gpio18" not in after["boot/firmware/overlays/sorter-pwm.dtbo"]
 
 
+def test_the_kernel_is_told_to_drop_damaged_frames_from_the_next_boot(root, capsys):
+    install(root, False)
+    (options := root / "etc/modprobe.d/sorter.conf").unlink()
+    capsys.readouterr()
+    install(root, False)
+    assert "options uvcvideo nodrop=0" in options.read_text().splitlines() and "Reboot" in capsys.readouterr().out
+
+
 def test_phones_are_let_in_only_when_asked_and_stay_so(root):
     assert install(root, False) == [] and not (root / LISTEN_FILE).exists()
     links = install(root, False, phones=True)
