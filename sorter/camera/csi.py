@@ -1,8 +1,9 @@
 """A ribbon-cable camera, through picamera2."""
 
 from types import ModuleType
+from typing import Any
 
-from sorter.camera.device import DEFAULT_SIZE, READ_TIMEOUT_S
+from sorter.camera.device import DEFAULT_SIZE, RATE_TOLERANCE, READ_TIMEOUT_S
 from sorter.camera.frame import Image
 from sorter.config.schema import CameraConfig
 from sorter.errors import InputError
@@ -21,16 +22,22 @@ def import_picamera2() -> ModuleType:
     return picamera2
 
 
+def _opened(number: int) -> Any:
+    """Look before opening: picamera2 numbers USB cameras too, and each open that fails leaks a file descriptor."""
+    picamera2 = import_picamera2().Picamera2
+    try:
+        if number < sum("/usb" not in camera["Id"] for camera in picamera2.global_camera_info()):
+            return picamera2(number)
+    except RuntimeError as error:
+        raise InputError(f"CSI camera {number} is in use, or cannot be opened: {error}") from error
+    raise InputError(f"CSI camera {number} is missing. Check its cable with the Pi switched off.")
+
+
 class CsiDevice:
     usual_latency_s = 0.0  # `read` takes off the exposure, which is known
 
     def __init__(self, number: int, config: CameraConfig) -> None:
-        try:
-            self._camera = import_picamera2().Picamera2(number)
-        except (RuntimeError, IndexError) as error:
-            raise InputError(
-                f"CSI camera {number} is missing or in use: {error}. Check its cable with the Pi switched off."
-            ) from error
+        self._camera = _opened(number)
         period_us = round(1e6 / config.fps)
         settings: dict[str, dict[str, object]] = {
             "frame rate": {"FrameDurationLimits": (period_us, period_us)},
@@ -45,8 +52,12 @@ class CsiDevice:
         try:
             stream = {"format": "RGB888", "size": config.size or DEFAULT_SIZE}  # its arrays are B, G, R
             self._camera.configure(self._camera.create_video_configuration(stream, controls=controls))
+            # Known only now that a sensor mode is chosen. libcamera would take the nearest rate and say nothing.
+            most_fps = 1e6 / self._camera.camera_controls["FrameDurationLimits"][0]
+            if most_fps < (1 - RATE_TOLERANCE) * config.fps:
+                raise InputError(f"at this size it gives at most {most_fps:.4g} fps")
             self._camera.start()
-        except RuntimeError as error:
+        except (InputError, RuntimeError, OSError) as error:  # the last when there is no memory for its buffers
             self.close()
             raise InputError(f"CSI camera {number} cannot start: {error}. Check camera.size and fps.") from error
         width, height = self._camera.camera_configuration()["main"]["size"]

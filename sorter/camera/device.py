@@ -7,6 +7,7 @@ from sorter.config.schema import CameraConfig
 
 DEFAULT_SIZE = (640, 480)
 READ_TIMEOUT_S = 1
+RATE_TOLERANCE = 0.05
 
 
 class Device(Protocol):

@@ -114,6 +114,7 @@ class Camera:
                 self._trouble = ("camera_lost", str(error))
                 continue
             if self.device.size == self.size:
+                self._stamp_s = time.monotonic()  # what has queued up is from before the exposure was locked
                 return True
             self.device.close()
             self._trouble = ("camera_lost", "it came back with another picture size")

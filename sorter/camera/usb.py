@@ -8,14 +8,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from sorter.camera.device import DEFAULT_SIZE, READ_TIMEOUT_S
+from sorter.camera.device import DEFAULT_SIZE, RATE_TOLERANCE, READ_TIMEOUT_S
 from sorter.camera.frame import Image, silence_opencv
 from sorter.config.schema import CameraConfig
 from sorter.errors import InputError
 
 STABLE_NAMES = Path("/dev/v4l")
-FORMATS = ("YUYV", "MJPG")  # raw frames cost nothing to decode, and damage to them shows in their length
-RATE_TOLERANCE = 0.05
+FORMATS = ("YUYV", "MJPG")  # raw frames cost nothing to decode
 # A JPEG that lost its middle still decodes, but a fixed scene's pictures are all about one size.
 LEAST_JPEG_SHARE = 0.8
 JPEG_END = b"\xff\xd9"
@@ -93,6 +92,7 @@ class UsbDevice:
         )
 
     def _from_yuyv(self, data: Image) -> Image | None:
+        """OpenCV 5 hides that a frame is short, and ends it with an older one. There the kernel must drop it."""
         width, height = self.size
         return data.reshape(height, width, 2) if data.size == 2 * width * height else None
 

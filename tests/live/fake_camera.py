@@ -50,6 +50,8 @@ class FakeCamera:
         self._link.parent.mkdir(parents=True)
         self.handle = None
         self.stalled = self.frozen = False
+        self.is_opencv_5 = False
+        self.control_s = 0.0  # each is a USB transfer, and frames queue up meanwhile
         self.fps, self.age_s = 30, 0.002
         self.script = deque()  # raw buffers to send before the film
         self.plug_in(0)
@@ -77,6 +79,9 @@ class FakeCamera:
 
     def _ioctl(self, _, request, argument):
         control, value = controls.CONTROL.unpack(argument[:8])
+        if self.control_s:
+            time.sleep(self.control_s)
+            self.controlled_s = time.monotonic()
         if control not in self.controls:
             raise OSError(errno.EINVAL, "no such control")
         if request == controls.QUERY_CONTROL:
@@ -136,7 +141,11 @@ class _Capture:
 
     def retrieve(self):
         assert not self._asked[cv2.CAP_PROP_CONVERT_RGB]
-        return (True, self._buffer.reshape(1, -1).copy()) if self._buffer.size else (False, None)
+        if self._camera.is_opencv_5 and self._buffer.ndim == 3:  # the whole buffer, however little of it was filled
+            whole = belt_frames()[0].copy()
+            whole[: len(self._buffer)] = self._buffer
+            return True, whole
+        return True, self._buffer.reshape(1, -1).copy() if self._buffer.size else None
 
     def release(self):
         if self._camera.handle is self:

@@ -1,3 +1,4 @@
+import errno
 import sys
 import time
 from contextlib import closing
@@ -28,7 +29,9 @@ def first(source, count):
         return list(islice(frames, count))
 
 
-def test_raw_frames_come_through_untouched_with_the_kernels_times(camera):
+@pytest.mark.parametrize("is_opencv_5", [False, True])
+def test_raw_frames_come_through_untouched_with_the_kernels_times(camera, is_opencv_5):
+    camera.is_opencv_5 = is_opencv_5
     source = opened(camera.node)
     frames = first(source, 3)
     assert "by-id/usb-046d_0825_1-video-index0, YUYV 640x480 at 30 fps" in source.device.mode
@@ -60,6 +63,17 @@ def test_controls_are_locked_after_the_stream_starts(camera):
         controls.WHITE_BALANCE: 5500,
         controls.GAIN: 64,
     }
+
+
+def test_frames_from_before_the_lock_are_dropped_after_a_reconnection(camera):
+    source = opened(camera.node)
+    with closing(source.frames()) as frames:
+        next(frames)
+        camera.unplug()
+        camera.plug_in(1)
+        camera.control_s = 0.005
+        age_s = -next(frames).captured_s + source.clock.now_s() - source.device.usual_latency_s
+        assert time.monotonic() - age_s > camera.controlled_s
 
 
 def test_settings_that_do_not_hold_are_named(camera):
@@ -136,12 +150,21 @@ def test_an_array_that_is_no_frame_is_refused(tmp_path, array):
 class Picamera2:
     """What we use of picamera2 0.3.38, with its rules."""
 
-    camera_controls = dict.fromkeys(["FrameDurationLimits", "ExposureTime", "AnalogueGain", "AwbEnable"])
+    ids = ("/base/axi/pcie@120000/rp1/i2c@88000/imx296@1a", "/base/axi/pcie@120000/rp1/usb@200000-1:1.0-046d:0825")
+    is_held, leaked_pipes = False, 0
+
+    @classmethod
+    def global_camera_info(cls):
+        return [{"Id": name} for name in cls.ids]
 
     def __init__(self, number):
-        if number:
-            raise RuntimeError(f"No camera number {number} found")
+        if number >= len(self.ids) or Picamera2.is_held:
+            Picamera2.leaked_pipes += 1
+            raise RuntimeError("Camera __init__ sequence did not complete.")
+        Picamera2.is_held = True
         self.lent = self.jobs = self.frames = 0
+        self.camera_controls = dict.fromkeys(["ExposureTime", "AnalogueGain", "AwbEnable"])
+        self.camera_controls["FrameDurationLimits"] = (33333, 120000, 33333)  # until it is configured
 
     def create_video_configuration(self, main, controls):
         return {"main": main, "controls": controls}
@@ -150,6 +173,7 @@ class Picamera2:
         if unknown := configuration["controls"].keys() - self.camera_controls:
             raise RuntimeError(f"Control {unknown} is not advertised by libcamera")
         self.camera_configuration = lambda: configuration
+        self.camera_controls["FrameDurationLimits"] = (16562, 15534444, 33333)
 
     def start(self):
         pass
@@ -160,6 +184,7 @@ class Picamera2:
         if self.frames > 2:  # its cable has come loose
             self.jobs += 1
             raise TimeoutError
+        time.sleep(1 / 30)
         self.lent, self.stamp_ns = 1, time.monotonic_ns()
         return SimpleNamespace(
             get_metadata=lambda: {"SensorTimestamp": self.stamp_ns, "ExposureTime": 4000},
@@ -172,10 +197,12 @@ class Picamera2:
 
     def close(self):
         assert not self.jobs
+        Picamera2.is_held = False
 
 
 @pytest.fixture
 def picamera2(monkeypatch):
+    Picamera2.is_held, Picamera2.leaked_pipes = False, 0
     monkeypatch.setitem(sys.modules, "picamera2", SimpleNamespace(Picamera2=Picamera2))
 
 
@@ -194,8 +221,29 @@ def test_a_csi_camera_that_falls_silent_is_opened_anew(picamera2):
     source = opened("csi")
     device = source.device
     assert len(first(source, 3)) == 3 and source.device is not device
+
+
+@pytest.mark.parametrize("ids", [Picamera2.ids, Picamera2.ids[:1]], ids=["a webcam has its number", "nothing has"])
+def test_a_missing_csi_camera_can_be_looked_for_without_end(picamera2, monkeypatch, ids):
+    monkeypatch.setattr(Picamera2, "ids", ids)
     with pytest.raises(InputError, match="CSI camera 1 is missing"):
         opened("csi:1")
+    assert not Picamera2.leaked_pipes
+
+
+def test_a_rate_beyond_the_csi_sensors_mode_is_refused(picamera2):
+    with pytest.raises(InputError, match=r"at most 60\.38 fps"):
+        opened("csi", fps=90)
+    opened("csi", fps=60)
+    with pytest.raises(InputError, match="is in use"):
+        opened("csi")
+
+
+def test_a_csi_camera_with_no_memory_for_buffers_is_let_go(picamera2, mocker):
+    mocker.patch.object(Picamera2, "configure", side_effect=OSError(errno.ENOMEM, "Cannot allocate memory"))
+    with pytest.raises(InputError, match="Cannot allocate memory"):
+        opened("csi")
+    assert not Picamera2.is_held
 
 
 def test_the_real_reason_why_picamera2_fails_to_import_is_shown(tmp_path, monkeypatch):
