@@ -1,10 +1,10 @@
 """Ordinary GPIO lines of the Pi's header, through lgpio."""
 
-import contextlib
 import os
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
 
@@ -17,10 +17,22 @@ HEADER_LABEL = "pinctrl-rp1"
 _LGPIO_FIX = "Run 'sudo apt install python3-lgpio'."
 
 
+@contextmanager
+def _in_scratch_folder() -> Iterator[None]:
+    # `sudo -u sorter` starts in its caller's home, which that user may leave but not enter.
+    back = Path.cwd() if os.access(".", os.X_OK) else Path("/")
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        try:
+            yield
+        finally:
+            os.chdir(back)
+
+
 def import_lgpio() -> ModuleType:
     """Importing it makes a pipe in the working directory, which may be read-only."""
     try:
-        with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        with _in_scratch_folder():
             import lgpio
     except ImportError as error:
         raise InputError(f"GPIO lines need lgpio, which cannot be imported: {error}. {_LGPIO_FIX}") from error
@@ -81,7 +93,11 @@ class SoftwareChannel:
     def __init__(self, pin: int) -> None:
         self._pin, self._lines = pin, Lines()
         self._running = False
-        self._lines.claim_output(pin)
+        try:
+            self._lines.claim_output(pin)
+        except InputError:
+            self._lines.close()  # lgpio's handles are plain numbers, which nothing collects
+            raise
 
     def pulse(self, width_us: float) -> None:
         self._lines.pulse(self._pin, round(width_us))

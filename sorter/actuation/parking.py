@@ -18,11 +18,12 @@ def park(config: Config) -> None:
         Panel(config.hardware).close()
     except (InputError, OSError) as error:
         failures.append(error)
-    with ExitStack() as stack:
+    # All pulses end first: closing one of lgpio's handles can stretch a pulse on another to a whole period.
+    with ExitStack() as claims, ExitStack() as servos:
         for lane in config.lanes:
             try:
-                pins = stack.enter_context(closing(HardwarePins(config.hardware, [lane.servo.pin], RealClock())))
-                stack.callback(FlapServo(lane.servo, pins).close)
+                pins = claims.enter_context(closing(HardwarePins(config.hardware, [lane.servo.pin], RealClock())))
+                servos.callback(FlapServo(lane.servo, pins).close)
             except (InputError, OSError) as error:
                 failures.append(error)
         time.sleep(parking_s(lane.servo for lane in config.lanes))

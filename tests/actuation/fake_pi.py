@@ -48,6 +48,7 @@ class FakePi:
         monkeypatch.setattr(health, "SENSORS", folder / "hwmon")
 
         self.levels, self.line_writes, self.software_pulses = {}, [], defaultdict(list)
+        self.open_handles, self.stretched_pins = set(), set()
         self._owners, self._handles, self._gpio_chip = {}, [], gpio_chip
         for number in {gpio_chip, 0, 10, 11}:
             (folder / f"dev/gpiochip{number}").touch()
@@ -111,9 +112,15 @@ class FakePi:
     def _lgpio(self):
         def open_chip(number):
             self._handles.append(number)
+            self.open_handles.add(len(self._handles) - 1)
             return len(self._handles) - 1
 
         def close_chip(handle):  # outputs keep their levels
+            self.open_handles.remove(handle)
+            # One thread makes all edges, and skips a period when the newest pulse train is deleted.
+            trains = [pin for pin in self.software_pulses if pin in self._owners]
+            if trains and self._owners[trains[-1]] == handle:
+                self.stretched_pins |= {pin for pin in trains[:-1] if self.software_pulses[pin][-1]}
             self._owners = {pin: owner for pin, owner in self._owners.items() if owner != handle}
 
         def claim(handle, pin, *_):

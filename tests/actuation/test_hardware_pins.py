@@ -9,10 +9,13 @@ from actuation.fake_pi import FAN, HEADER, FakePi
 from sorter.actuation import kernel_pwm, pwm_chips
 from sorter.actuation.hardware_pins import HardwarePins
 from sorter.actuation.lines import import_lgpio
+from sorter.actuation.parking import park
 from sorter.actuation.servo import FlapServo
 from sorter.clock import VirtualClock
+from sorter.config.loading import load_config
 from sorter.config.schema import HardwareConfig, ServoConfig
 from sorter.errors import InputError
+from sorter.shipped import PAPER_CONFIG
 
 
 @pytest.fixture
@@ -126,6 +129,13 @@ def test_a_servo_has_one_driver_at_a_time(pi, driver):
     with claim(12, servos=driver), pytest.raises(InputError, match="systemctl stop sorter"):
         claim(12, servos=driver)
     swing(12, servos=driver)
+    assert not pi.open_handles
+
+
+def test_parking_one_software_servo_does_not_jerk_the_others(pi):
+    config = load_config(PAPER_CONFIG).config
+    park(config.model_copy(update={"hardware": HardwareConfig(servos="software")}))
+    assert [widths[-1] for widths in pi.software_pulses.values()] == [0, 0, 0] and not pi.stretched_pins
 
 
 def test_a_killed_process_gives_up_its_servo(pi):
@@ -160,3 +170,15 @@ def test_lgpio_makes_its_pipe_elsewhere_and_leaves_the_working_directory(tmp_pat
     del lgpio.gpiochip_open
     with pytest.raises(InputError, match="empty release"):
         import_lgpio()
+
+
+def test_lgpio_is_imported_from_a_working_directory_that_this_user_may_not_enter(tmp_path):
+    program = (
+        "import os, sys, types; from sorter.actuation.lines import import_lgpio\n"
+        "sys.modules['lgpio'] = types.SimpleNamespace(gpiochip_open=None)\n"
+        "os.chdir(sys.argv[1]); os.chmod('.', 0); os.getuid() or os.setuid(65534)\n"
+        "import_lgpio(); print(os.getcwd())"
+    )
+    done = subprocess.run([sys.executable, "-c", program, tmp_path], capture_output=True, text=True)
+    tmp_path.chmod(0o700)
+    assert done.stdout == "/\n", done.stderr
