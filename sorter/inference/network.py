@@ -38,6 +38,10 @@ class Network:
         shape = inputs[0]["shape"].tolist()
         if len(inputs) != 1 or len(shape) != 4 or shape[0] != 1 or 3 not in (shape[1], shape[3]):
             raise InputError(f"The model {name} does not take one colour picture: its input is {shape}.")
+        if -1 in inputs[0]["shape_signature"][1:] and 1 in shape[1:]:  # LiteRT gives an open dimension as 1
+            raise InputError(
+                f"The model {name} does not say what size of picture it takes. Export it with a fixed one."
+            )
         if len(outputs) != 1:
             raise InputError(f"The model {name} has {len(outputs)} outputs. A classifier or a YOLO detector has one.")
         self._channels_first = shape[3] != 3
@@ -59,7 +63,10 @@ class Network:
             values = np.clip(np.round(values / step) + zero, limits.min, limits.max)
         self._levels = values.astype(dtype)
         self._is_plain_int8 = dtype == np.int8 and not self._channels_first and np.array_equal(values, _LEVELS - 128)
-        self.time_s()  # the first run is slow; no item should wait for it
+        try:
+            self.time_s()  # the first run is slow; no item should wait for it
+        except RuntimeError as error:  # some operations are checked only as they run
+            raise InputError(f"The model {name} cannot be run: {error}") from error
 
     def run(self, rgb: Image) -> list[float]:
         self._invoke(rgb)
@@ -110,6 +117,8 @@ def _interpreter(name: str, content: bytes) -> Interpreter:
             failure = error
     if "edgetpu-custom-op" in str(failure):
         raise InputError(f"The model {name} is compiled for an Edge TPU. Use the file that it was compiled from.")
+    if "Select TensorFlow op" in str(failure) or "unresolved custom op" in str(failure):
+        raise InputError(f"The model {name} needs operations that LiteRT lacks. Export it with built-in ones only.")
     raise InputError(f"The model {name} is damaged or cut off, and cannot be loaded: {failure}") from failure
 
 

@@ -79,10 +79,25 @@ def test_a_file_that_xnnpack_refuses_still_runs(tmp_path, mocker):
     assert grades(red_or_blue(0, 1).save(tmp_path / "m.tflite"), input="0..1") == [("0", "sorted"), ("1", "sorted")]
 
 
+def of_any_size():
+    graph = red_or_blue(0, 1, (1, 1, 1, 3))
+    graph.graph.tensors[0].shapeSignature = [-1, -1, -1, 3]
+    return graph
+
+
+def failing_as_it_runs():
+    graph = red_or_blue(0, 1)
+    return graph.then("GATHER", (1, 2), graph.constant([7], np.int32))
+
+
 @pytest.mark.parametrize(
     ("graph", "inside", "details", "message"),
     [
         (lambda: Graph((1, 8, 8, 3)).then("CUSTOM", (1, 2), custom="edgetpu-custom-op"), {}, {}, "Edge TPU"),
+        (lambda: Graph((1, 8, 8, 3)).then("CUSTOM", (1, 2), custom="FlexErf"), {}, {}, "LiteRT lacks"),
+        (lambda: Graph((1, 8, 8, 3)).then("CUSTOM", (1, 2), custom="Private"), {}, {}, "LiteRT lacks"),
+        (of_any_size, {}, {"input": "0..1"}, "what size of picture"),
+        (failing_as_it_runs, {}, {"input": "0..1"}, "cannot be run"),
         (lambda: Graph((1, 49, 10, 1)).then("LOGISTIC", (1, 49, 10, 1)), {}, {}, "one colour picture"),
         (lambda: Graph((1, 8, 8, 3)).then("LOGISTIC", (1, 8, 8, 3)), {}, {}, "neither a classifier nor"),
         (lambda: red_or_blue(0, 1), {}, {"labels": ["a", "b", "c"], "input": "0..1"}, "2 classes, but 3 labels"),
