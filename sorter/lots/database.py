@@ -1,6 +1,7 @@
 """The records' schema, and opening them. Order is by row id everywhere, since a Pi's clock can jump."""
 
 import itertools
+import os
 import sqlite3
 from pathlib import Path
 
@@ -56,7 +57,10 @@ def open_to_write(path: Path) -> sqlite3.Connection:
 def open_to_read(path: Path) -> sqlite3.Connection:
     if not path.is_file():
         raise InputError(f"There are no records at {path}. A live run keeps them, and a replay does with --records.")
-    database = sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True, isolation_level=None)
+    # Even a reader makes the journal if there is none. Where it may not, no journal means that the file is complete.
+    is_shut = not os.access(path.parent, os.W_OK) and not path.with_name(f"{path.name}-wal").exists()
+    address = f"{path.absolute().as_uri()}?mode=ro&immutable={is_shut:d}"
+    database = sqlite3.connect(address, uri=True, isolation_level=None)
     database.execute("BEGIN")  # so that every query sees the same moment
     if _version(database, path) < len(MIGRATIONS):
         raise InputError(f"The records at {path} are empty or from an older sorter. The next run updates them.")
