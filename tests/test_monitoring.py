@@ -2,10 +2,13 @@
 
 import json
 import os
+import select
 import shutil
 import socket
 import subprocess
-from contextlib import ExitStack, contextmanager, suppress
+import threading
+import time
+from contextlib import ExitStack, closing, contextmanager, suppress
 
 import httpx
 import pytest
@@ -15,6 +18,8 @@ from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 from running import running, simulated_config
 
+from sorter.config.schema import MqttConfig
+from sorter.monitoring import mqtt
 from sorter.shipped import ROOT
 
 RULES = ROOT / "config" / "prometheus-alerts.yml"
@@ -133,6 +138,54 @@ def test_three_machines_one_killed_and_the_broker_restarted(tmp_path, broker):
             wait_for(lambda: states(heard) == ["sorting", "offline", "shut down"], every_s=0.2)
         assert "clave" not in machines[0].log()
     assert subprocess.run([program("promtool"), "check", "metrics"], input=metrics).returncode == 0
+
+
+@pytest.fixture
+def publisher(broker, tmp_path, mocker):
+    mocker.patch.object(mqtt, "brief", lambda _: {"state": "sorting", "faults": []})
+    station = mocker.Mock(**{"activity.counts": {}})
+    settings = broker.settings | {"topic": "north", "ca_file": tmp_path / "ca.pem"}
+    settings["credentials_file"] = tmp_path / "credentials"
+    return lambda **changes: closing(mqtt.Publisher(MqttConfig.model_construct(**settings | changes), station))
+
+
+def relay(near, far):
+    with suppress(OSError):
+        while data := (ready := select.select([near, far], [], [])[0][0]).recv(4096):
+            (far if ready is near else near).sendall(data)
+
+
+def test_the_will_of_a_dead_connection_does_not_outlast_its_replacement(broker, publisher):
+    with broker() as heard, socket.create_server(("127.0.0.1", 0)) as router, ExitStack() as stack:
+
+        def connection():
+            near = stack.enter_context(router.accept()[0])
+            far = stack.enter_context(socket.create_connection(("127.0.0.1", broker.settings["port"])))
+            threading.Thread(target=relay, args=(near, far), daemon=True).start()
+            wait_for(lambda: states(heard)[0] == "sorting")
+            heard.clear()
+            return near, far
+
+        router.settimeout(20)
+        time.sleep(0.5)  # for the broker to listen
+        stack.enter_context(publisher(port=router.getsockname()[1]))
+        near, far = connection()
+        near.shutdown(socket.SHUT_RDWR)  # the broker hears nothing of it
+        connection()
+        with suppress(OSError):
+            far.shutdown(socket.SHUT_RDWR)  # as when its keep-alive runs out
+        time.sleep(0.5)
+        assert states(heard)[0] != "offline"
+
+
+def test_a_broker_that_hangs_up_for_want_of_tls_is_reported(broker, publisher, mocker):
+    log = mocker.patch.object(mqtt, "log")
+    with broker() as heard, publisher():
+        wait_for(lambda: heard)
+        log.reset_mock()
+        with publisher(tls=False):
+            wait_for(lambda: log.warning.called)
+    assert log.warning.call_count == 1 and "mqtt.tls" in log.warning.call_args.kwargs["cause"]
 
 
 def test_promtool_accepts_the_shipped_config_and_rules():

@@ -1,6 +1,7 @@
 """Publish a station's status, faults and counts. It has its own threads, so a missing broker costs the loop nothing."""
 
 import json
+import secrets
 import socket
 import threading
 import time
@@ -33,7 +34,8 @@ class Publisher:
         self._sent: dict[str, str] = {}
         self._closing = threading.Event()
         self._is_complaining = False
-        self._client = client = Client(CallbackAPIVersion.VERSION2)
+        # With a name, a new connection replaces a dead one, whose will would otherwise come later and say "offline".
+        self._client = client = Client(CallbackAPIVersion.VERSION2, f"sorter{secrets.token_hex(8)}")
         if path := config.credentials_file:
             lines = read_text(path, "credentials file", 4096).strip("\r\n").splitlines()
             if len(lines) != 2:
@@ -47,7 +49,7 @@ class Publisher:
         client.will_set(f"{self._topic}/status", json.dumps({"state": "offline"}), qos=1, retain=True)
         client.max_queued_messages_set(MOST_QUEUED)
         client.reconnect_delay_set(1, LONGEST_RETRY_S)
-        client.on_connect = self._connected
+        client.on_connect, client.on_disconnect = self._connected, self._disconnected
         client.on_connect_fail = lambda *_: self._complain("it cannot be reached, or its certificate is not trusted")
         client.connect_async(config.host, config.port or (8883 if config.tls else 1883), KEEP_ALIVE_S)
         client.loop_start()
@@ -64,6 +66,11 @@ class Publisher:
         else:
             log.info("MQTT connected", topic=self._topic)
             self._sent, self._is_complaining = {}, False  # a restarted broker has forgotten everything
+
+    def _disconnected(self, _client: Client, _data: Any, _flags: Any, reason: Any, _properties: Any) -> None:
+        """A broker that wants TLS just hangs up on a client without it, and paho tells only this callback."""
+        if reason.is_failure:
+            self._complain("the connection was closed; if that goes on, check mqtt.tls and mqtt.port")
 
     def _complain(self, cause: str) -> None:
         if not self._is_complaining:
