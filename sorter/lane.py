@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from sorter.camera.frame import Frame
 from sorter.config.schema import REJECT, Config, LaneConfig
+from sorter.sorting.capacity import Capacity, capacity
 from sorter.sorting.flap import Move
 from sorter.sorting.gate import Outcome, Verdict
 from sorter.sorting.jury import Court, Jury, Rider
@@ -54,6 +55,7 @@ class Lane:
         self._report, self._size_of = report, machine.size_of
         self._latency_s = camera.latency_s
         self._gate_mm = self.region.length_px * camera.mm_per_pixel + config.gate_distance_mm
+        self._uses_pio = machine.hardware.uses_pio(config.servo.pin)
         self._counted = 0
         self._swing: list[Move] = []
         self.jury: Jury | None = None
@@ -63,7 +65,7 @@ class Lane:
     def start_afresh(self) -> None:
         """Forget the belt and all that is on it. The flap must be on reject."""
         self.watcher = Watcher(self.region)
-        self.planner = Planner(self.config, place_error_mm=self.region.cell_px * self.region.mm_per_pixel)
+        self.planner = Planner(self.config, self.region.cell_px * self.region.mm_per_pixel, self._uses_pio)
         self.riders: dict[Item, Rider] = {}
         self._by_passage: dict[Passage, Rider] = {}
         self._motion = self.watcher.motion
@@ -122,6 +124,9 @@ class Lane:
         """Far enough for the flap to turn for an item that is judged only as it reaches the region's end."""
         turning_s = self.planner.flap.longest_swing_s + self.config.timing_margin_s
         return speed_mm_s * max(self._latency_s + turning_s - self.config.fall_s, 0)
+
+    def capacity(self, speed_mm_s: float, item_mm: float) -> Capacity:
+        return capacity(self.config, self.planner.flap, self.region, speed_mm_s, item_mm)
 
     def plan(self, now_s: float) -> list[Move]:
         self._replan_s = now_s + REPLAN_S if self._needs_odometer else math.inf

@@ -10,7 +10,6 @@ from sorter.camera.usb import STABLE_NAMES
 from sorter.config.schema import CSI_CAMERAS
 from sorter.lane import Lane
 from sorter.simulator.endless import SimulatedBelts
-from sorter.sorting.capacity import capacity
 from sorter.vision.meters import blur_px, flicker_share, grey_of, light
 
 
@@ -68,7 +67,7 @@ def _lane(lane: Lane, bench: Workbench) -> dict[str, Any]:
         "counted": len(records),
         "late": sum(record.outcome == "late" for record in records[-10:]),
         "least_gate_mm": lane.safe_gate_distance_mm(speed_mm_s),
-        "capacity": capacity(lane.config, lane.region, speed_mm_s, median(lengths_mm))._asdict() if known else None,
+        "capacity": lane.capacity(speed_mm_s, median(lengths_mm))._asdict() if known else None,
     }
 
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Iterator
 from itertools import combinations, pairwise
 
-from sorter.config.schema import PWM_CHANNELS, REJECT, Config, LaneConfig, Product
+from sorter.config.schema import REJECT, Config, LaneConfig, Product
 from sorter.errors import suggestion
 
 KeyPath = tuple[str | int, ...]
@@ -63,10 +63,10 @@ def wiring_problems(config: Config) -> Iterator[Problem]:
     pio_pins = 0
     for index, lane in enumerate(config.lanes):
         where, pin = ("lanes", index, "servo", "pin"), lane.servo.pin
-        pio_pins += pin not in PWM_CHANNELS
+        pio_pins += config.hardware.uses_pio(pin)
         if config.hardware.servos == "pca9685" and pin >= PCA9685_CHANNELS:
             yield where, f"a PCA9685's channels are 0 to {PCA9685_CHANNELS - 1}."
-        if config.hardware.servos == "pwm" and pio_pins > MOST_PIO_PINS:
+        if pio_pins > MOST_PIO_PINS:
             yield where, f"a Pi 5 has PWM on pins 12, 13, 18, 19 and {MOST_PIO_PINS} others. For more, use a PCA9685."
 
 

@@ -214,6 +214,9 @@ class HardwareConfig(Section):
     start_pin: int | None = Field(None, ge=0, le=27, description="A normally open button to ground.")
     stop_pin: int | None = Field(None, ge=0, le=27, description="A normally closed button to ground.")
 
+    def uses_pio(self, pin: int) -> bool:
+        return self.servos == "pwm" and pin not in PWM_CHANNELS
+
     @property
     def panel_pins(self) -> dict[str, int]:
         return {key: pin for key, pin in self if key.endswith("_pin") and pin is not None}

@@ -18,7 +18,6 @@ from sorter.doctor.rehearsal import Rehearsal, model_time_s
 from sorter.errors import InputError
 from sorter.inference.detector import Detector
 from sorter.lane import Lane
-from sorter.sorting.capacity import capacity
 from sorter.sorting.judge import Judge
 from sorter.sorting.jury import SLOWEST_ON_LOOP_S
 from sorter.supervision.faults import Fault
@@ -111,7 +110,7 @@ def feed(lane: Lane, rehearsal: Rehearsal, given_mm_s: float | None, given_mm: f
             f"At {speed_mm_s:.0f} mm/s ({speed_from}) the flap may be late: gate_distance_mm must be {safe_mm:.0f} or "
             "more. Move the region upstream or the flap downstream, or slow the belt."
         )
-    gap_mm, per_hour = capacity(lane.config, lane.region, speed_mm_s, item_mm)
+    gap_mm, per_hour = lane.capacity(speed_mm_s, item_mm)
     return (
         f"at most {per_hour:,.0f} items an hour, with gaps of at least {gap_mm:.0f} mm, "
         f"at {speed_mm_s:.0f} mm/s ({speed_from}) with {item_mm:.0f} mm items ({item_from})"

@@ -36,9 +36,8 @@ def compiled_overlay(pins: list[int]) -> bytes:
 def _boot_lines(config: Config) -> list[str]:
     hardware = config.hardware
     lines = [f"dtoverlay={OVERLAY_NAME}"] if pwm_block_pins(config) else []
-    if hardware.servos == "pwm":
-        pins = (lane.servo.pin for lane in config.lanes)
-        lines += [f"dtoverlay=pwm-pio,gpio={pin}" for pin in pins if pin not in PWM_CHANNELS]
+    pins = (lane.servo.pin for lane in config.lanes)
+    lines += [f"dtoverlay=pwm-pio,gpio={pin}" for pin in pins if hardware.uses_pio(pin)]
     if hardware.servos == "pca9685":
         # The empty dtoverlay ends any overlay above, which would otherwise take the dtparam for its own.
         lines += ["dtoverlay=", "dtparam=i2c_arm=on", f"dtoverlay=i2c-pwm-pca9685a,addr={hardware.pca9685_address:#x}"]

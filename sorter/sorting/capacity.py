@@ -13,8 +13,8 @@ class Capacity(NamedTuple):
     items_per_hour: float  # evenly spaced at that gap
 
 
-def capacity(lane: LaneConfig, region: Region, speed_mm_s: float, item_mm: float) -> Capacity:
+def capacity(lane: LaneConfig, flap: Flap, region: Region, speed_mm_s: float, item_mm: float) -> Capacity:
     """The flap must swing between two items, each of whose ends is known to about half a cell."""
-    turning_s = Flap(lane.servo).longest_swing_s + 2 * (lane.timing_margin_s + SPARE_S)
+    turning_s = flap.longest_swing_s + 2 * (lane.timing_margin_s + SPARE_S)
     gap_mm = speed_mm_s * turning_s + lane.flap_length_mm + region.cell_px * region.mm_per_pixel
     return Capacity(gap_mm, 3600 * speed_mm_s / (gap_mm + item_mm))

@@ -15,16 +15,19 @@ class Move(NamedTuple):
 
 
 class Flap:
-    def __init__(self, servo: ServoConfig, parked_s: float = 0.0) -> None:
+    def __init__(self, servo: ServoConfig, uses_pio: bool) -> None:
+        # pwm-pio takes a width at the start of a period, and sends that pulse at its end.
+        heard_s = PULSE_PERIOD_S * (1 + uses_pio)
+
         def swing_s(start: float, end: float) -> float:
-            return abs(end - start) / 60 * servo.seconds_per_60_degrees + PULSE_PERIOD_S if start != end else 0.0
+            return abs(end - start) / 60 * servo.seconds_per_60_degrees + heard_s if start != end else 0.0
 
         bins = servo.bins
         self.swing_s = {start: {end: swing_s(bins[start], bins[end]) for end in bins} for start in bins}
         self.longest_swing_s = max(max(row.values()) for row in self.swing_s.values())
         self.bin = self._previous_bin = REJECT
         # It is parked from an angle that nobody knows.
-        self._settled_s = parked_s + swing_s(0, 90 + abs(bins[REJECT]))
+        self._settled_s = swing_s(0, 90 + abs(bins[REJECT]))
         self._stays: deque[tuple[str, float, float]] = deque(maxlen=_REMEMBERED_MOVES)
 
     def commanded(self, move: Move) -> None:

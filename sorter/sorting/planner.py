@@ -27,8 +27,8 @@ class Window(NamedTuple):
 
 
 class Planner:
-    def __init__(self, lane: LaneConfig, place_error_mm: float) -> None:
-        self.flap = Flap(lane.servo)
+    def __init__(self, lane: LaneConfig, place_error_mm: float, uses_pio: bool = False) -> None:
+        self.flap = Flap(lane.servo, uses_pio)
         self.passages: list[Passage] = []
         self._fall_s, self._margin_s = lane.fall_s, lane.timing_margin_s
         self._place_error_mm = place_error_mm

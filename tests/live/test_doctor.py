@@ -10,7 +10,6 @@ from sorter.doctor import rehearsal
 from sorter.lane import Lane
 from sorter.simulator.trial import trial
 from sorter.simulator.world import World
-from sorter.sorting.capacity import capacity
 
 
 @pytest.fixture(autouse=True)
@@ -66,7 +65,15 @@ def test_two_opencvs_in_one_folder_fail(command, mocker):
 @pytest.mark.parametrize(("share", "all_sorted"), [(1.0, True), (0.6, False)])
 def test_the_least_gap_is_enough_and_much_less_is_not(judge, share, all_sorted):
     config = SCENE.config()
-    gap_mm = capacity(config.lanes[0], Lane(config.lanes[0], config, print).region, SCENE.speed_mm_s, 25).least_gap_mm
+    gap_mm = Lane(config.lanes[0], config, print).capacity(SCENE.speed_mm_s, 25).least_gap_mm
     gap_s = share * gap_mm / SCENE.speed_mm_s
     score = trial(World(replace(SCENE, gap_s=(gap_s, gap_s))), judge)
     assert score.good > 10 and (score.good_accepted == score.good) == all_sorted and not score.bad_accepted
+
+
+def test_a_flap_on_pwm_pio_is_given_a_pulse_longer_to_turn():
+    config = SCENE.config()
+    own = config.lanes[0]
+    other = own.model_copy(update={"servo": own.servo.model_copy(update={"pin": 5})})
+    quick, slow = (Lane(lane, config, print).capacity(1000, 25).least_gap_mm for lane in (own, other))
+    assert slow - quick == pytest.approx(20)
