@@ -3,6 +3,7 @@ settings:
   arch: three-layer
   side_px: 224
   epochs: 200
+  optimizer: adam
   schedule: constant
   weight_decay: 0
   augment: zoom-flip

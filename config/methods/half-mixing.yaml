@@ -6,6 +6,7 @@ settings:
   epochs: 100
   batch: 16
   learning_rate: 0.001
+  optimizer: adam
   schedule: constant
   augment: half-mix-warp
   balance: normalised-weights

@@ -6,6 +6,7 @@ settings:
   patience: 10
   batch: 16
   learning_rate: 0.001
+  optimizer: adam
   schedule: constant
   weight_decay: 0
   augment: none

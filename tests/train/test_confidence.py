@@ -27,9 +27,9 @@ def test_overconfidence_and_favouritism_are_undone():
     assert calibration.offsets[0] - calibration.offsets[1] == pytest.approx(1, abs=0.2)
 
 
-def test_an_even_handed_network_is_seldom_shifted():
+def test_an_even_handed_network_is_hardly_shifted():
     sets = (two_class_logits(2, 200, np.random.default_rng(seed)) for seed in range(20))
-    assert sum(any(calibrated(*one).offsets) for one in sets) <= 3
+    assert np.mean([np.ptp(calibrated(*one).offsets) for one in sets]) < 0.1
 
 
 def test_a_few_hidden_defects_do_not_move_the_boundary_into_the_good_items():

@@ -40,21 +40,29 @@ _TRANSFER = {
     "least_epochs": 5,
     "most_epochs": 30,
 }
+_MOBILE = {"activation": "relu6"}
 _EFFICIENT = {"activation": "silu", "epsilon": 1e-3, "pads_both_sides": False}
 _INCEPTION = {"epsilon": 1e-3, "mean": (0.5,) * 3, "spread": (0.5,) * 3, "least_side_px": 75}
 
 
-def _pretrained(name: str, graph: Any, convolutions: int, frozen: int, traits: dict[str, Any]) -> Architecture:
+def _pretrained(
+    name: str, graph: Any, convolutions: int, frozen: int, traits: dict[str, Any], **settings: Any
+) -> Architecture:
     """The layers down to an eighth of the picture's side stay frozen: edges and textures carry over, and cost most."""
-    return Architecture(Backbone(f"timm/{name}", graph, convolutions, **traits), _TRANSFER | {"frozen_layers": frozen})
+    return Architecture(
+        Backbone(f"timm/{name}", graph, convolutions, **traits), _TRANSFER | {"frozen_layers": frozen} | settings
+    )
 
 
 ARCHITECTURES = {
-    "compact": Architecture(compact, {}),
+    "compact": Architecture(compact, {"optimizer": "muon", "learning_rate": 0.012}),
     "pajuro": Architecture(stacked(4, 8), _PAJURO),
     "cnn-8-16-32": Architecture(stacked(8, 16, 32, averaged=True), _STACKED | {"dense_units": 32, "dense_l2": 0.01}),
     "three-layer": Architecture(stacked(32, 64, 128), _STACKED),
-    "mobilenetv2": _pretrained("mobilenetv2_100.ra_in1k", backbones.mobile, 52, 18, {"activation": "relu6"}),
+    "mobilenetv2": _pretrained("mobilenetv2_100.ra_in1k", backbones.mobile, 52, 18, _MOBILE),
+    "mobilenetv2-short": _pretrained(
+        "mobilenetv2_100.ra_in1k", backbones.short_mobile, 52, 18, _MOBILE, pictures_shown=28_000
+    ),
     "efficientnetv2-b0": _pretrained("tf_efficientnetv2_b0.in1k", backbones.mobile, 91, 10, _EFFICIENT),
     "efficientnetv2-b1": _pretrained("tf_efficientnetv2_b1.in1k", backbones.mobile, 111, 15, _EFFICIENT),
     "efficientnet-b4": _pretrained("tf_efficientnet_b4.aa_in1k", backbones.mobile, 160, 49, _EFFICIENT),

@@ -8,17 +8,20 @@ from typing import Any
 from sorter_train.pretrained import Builder
 
 _MOBILE_STRIDES = (1, 2, 2, 2, 1, 2, 1)  # of each stage
+_SHORT_STAGES = 5  # down to a sixteenth of the picture's side
 _MOBILE_BLOCKS = (("conv",), ("conv_exp", "conv_pwl"), ("conv_pw", "conv_dw", "conv_pwl"), ("conv_dw", "conv_pw"))
 _INCEPTION_BRANCHES = ("1x1", "5x5", "7x7", "7x7dbl", "3x3", "3x3dbl", "7x7x3")  # in the order they are joined
 
 
 def mobile(make: Builder, x: Any) -> Any:
     """MobileNetV2 and the EfficientNets."""
-    x = make.unit(x, "conv_stem", "bn1", 2)
-    for stage, stride in enumerate(_MOBILE_STRIDES):
-        for index, name in enumerate(_numbered(make, f"blocks.{stage}.", ".bn1")):
-            x = _mobile_block(make, x, name, 1 if index else stride)
-    return make.unit(x, "conv_head", "bn2")
+    return make.unit(_mobile_stages(make, x, len(_MOBILE_STRIDES)), "conv_head", "bn2")
+
+
+def short_mobile(make: Builder, x: Any) -> Any:
+    """Without the last stages, which know ImageNet's objects. A defect is a matter of texture and outline."""
+    name = f"blocks.{_SHORT_STAGES}.0"
+    return make.unit(_mobile_stages(make, x, _SHORT_STAGES), f"{name}.conv_pw", f"{name}.bn1")
 
 
 def resnet(make: Builder, x: Any) -> Any:
@@ -97,6 +100,14 @@ def inception_resnet(make: Builder, x: Any) -> Any:
 
 def _numbered(make: Builder, prefix: str, part: str, first: int = 0) -> Iterator[str]:
     return takewhile(lambda name: make.has(name + part), (f"{prefix}{number}" for number in count(first)))
+
+
+def _mobile_stages(make: Builder, x: Any, stages: int) -> Any:
+    x = make.unit(x, "conv_stem", "bn1", 2)
+    for stage, stride in enumerate(_MOBILE_STRIDES[:stages]):
+        for index, name in enumerate(_numbered(make, f"blocks.{stage}.", ".bn1")):
+            x = _mobile_block(make, x, name, 1 if index else stride)
+    return x
 
 
 def _mobile_block(make: Builder, entering: Any, name: str, stride: int) -> Any:

@@ -1,20 +1,17 @@
 """Scale and shift logits until confidence says how often the network is right, with all labels equally common."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize, minimize_scalar
 from scipy.special import log_softmax, softmax
-from scipy.stats import chi2
 
 # With no mistake to go by, the fit would run off to certainty. It stops where the least sure label's typical item
 # leads by this much, so that an item must be a third as clear as that to reach 0.99.
 WIDEST_TYPICAL_MARGIN = 14.0
-OFFSET_SPREAD = 1.0  # what is believed of offsets before any data
+# What is believed of offsets before any data. A balanced lesson gives little reason to expect a favoured label.
+OFFSET_SPREAD, BALANCED_OFFSET_SPREAD = 1.0, 0.15
 BALANCED_RATIO = 2
-SIGNIFICANCE = 0.05
 CLEAR_SHARE_OF_MARGIN = 0.5
 MOST_UNCLEAR_SHARE = 0.05
 MOST_WRONG_LABELS = 0.2
@@ -55,28 +52,26 @@ def calibrated(logits: np.ndarray, truth: np.ndarray, may_shift: bool = True) ->
     evidence = len(counts) ** 2 / (1 / counts).sum()  # the number of balanced examples that these are worth
     coldest = np.log(max(_margins(logits, truth)[1].min(), 0.05) / WIDEST_TYPICAL_MARGIN)
     temperatures = (coldest, coldest + 10)
+    spread = BALANCED_OFFSET_SPREAD if counts.max() < BALANCED_RATIO * counts.min() else OFFSET_SPREAD
 
     def calibration(values: np.ndarray) -> Calibration:
         return Calibration(float(np.exp(values[0])), values[1:].tolist())
 
-    def fitted(loss: Callable[[np.ndarray, np.ndarray], float], offsets: tuple[float | None, float | None]) -> Any:
-        def cost(values: np.ndarray) -> float:
-            prior = float(values[1:] @ values[1:]) / (2 * OFFSET_SPREAD**2)
-            return evidence * loss(calibration(values).applied(logits), truth) + prior
+    def warmed(shift: np.ndarray) -> Calibration:
+        found = minimize_scalar(lambda log: balanced_loss((logits + shift) / np.exp(log), truth), bounds=temperatures)
+        return calibration(np.array([found.x, *shift / np.exp(found.x)]))
 
-        bounds = [temperatures, *[offsets] * len(counts)]
-        return minimize(cost, [coldest, *np.zeros(len(counts))], method="L-BFGS-B", bounds=bounds)
+    def cost(values: np.ndarray) -> float:
+        """Under log loss, a few defects that look wholly sound would drag the boundary into the good items."""
+        prior = float(values[1:] @ values[1:]) / (2 * spread**2)
+        return evidence * _balanced_brier_score(calibration(values).applied(logits), truth) + prior
 
-    level, shifted = fitted(balanced_loss, (0, 0)), fitted(balanced_loss, (None, None))
-    # Balanced data gives no reason to expect a favoured label, so offsets that chance could explain are noise.
-    is_chance = chi2.sf(2 * (level.fun - shifted.fun), len(counts) - 1) > SIGNIFICANCE
-    if not may_shift or (is_chance and counts.max() < BALANCED_RATIO * counts.min()):
-        return calibration(level.x)
-    # Under log loss, a few defects that look wholly sound would drag the boundary into the good items.
-    bounded = calibration(fitted(_balanced_brier_score, (None, None)).x)
-    shift = np.multiply(bounded.offsets, bounded.temperature)
-    warmth = minimize_scalar(lambda log: balanced_loss((logits + shift) / np.exp(log), truth), bounds=temperatures).x
-    return calibration(np.array([warmth, *shift / np.exp(warmth)]))
+    level = warmed(np.zeros(len(counts)))
+    if not may_shift:
+        return level
+    start, bounds = [np.log(level.temperature), *level.offsets], [temperatures, *[(None, None)] * len(counts)]
+    shifted = calibration(minimize(cost, start, method="L-BFGS-B", bounds=bounds).x)
+    return warmed(np.multiply(shifted.offsets, shifted.temperature))
 
 
 def _balanced_brier_score(logits: np.ndarray, truth: np.ndarray) -> float:

@@ -11,6 +11,7 @@ Body = Callable[[Any, Any], Any]  # from `keras.layers` and a picture to a vecto
 
 # Filters and stride of each 3x3 convolution. Striding early spends the arithmetic on depth, not on pixels.
 COMPACT_LAYERS = ((12, 2), (16, 2), (32, 2), (48, 2), (64, 1))
+PEAK_WEIGHT = 0.3  # brings peaks to about the size of averages
 BATCH_NORM_MOMENTUM = 0.9  # Keras's own 0.99 lags behind the weights in a run of a few hundred steps
 
 
@@ -19,7 +20,9 @@ def compact(layers: Any, picture: Any) -> Any:
     for filters, stride in COMPACT_LAYERS:
         x = layers.Conv2D(filters, 3, stride, "same", use_bias=False)(x)
         x = layers.ReLU()(layers.BatchNormalization(momentum=BATCH_NORM_MOMENTUM)(x))
-    return layers.GlobalAveragePooling2D()(x)
+    # One small flaw spoils an item, and shows in the peak where the average would hide it.
+    peaks = layers.Rescaling(PEAK_WEIGHT)(layers.Flatten()(layers.MaxPooling2D(x.shape[1:3])(x)))
+    return layers.Concatenate()([layers.GlobalAveragePooling2D()(x), peaks])
 
 
 def stacked(*filters: int, averaged: bool = False) -> Body:

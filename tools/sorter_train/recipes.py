@@ -32,7 +32,7 @@ class Recipe(BaseModel):
         default=None, ge=1
     )  # epochs without a better validation loss, after which the best is kept
     batch: int = Field(default=32, ge=2, le=512)
-    optimizer: Literal["adam", "rmsprop", "sgd"] = "adam"
+    optimizer: Literal["adam", "muon", "rmsprop", "sgd"] = "adam"
     learning_rate: float = Field(default=0.004, gt=0, le=1)
     schedule: Literal["cosine", "constant", "plateau"] = "cosine"
     weight_decay: float = Field(default=0.05, ge=0, le=1)  # decoupled, which makes Adam AdamW

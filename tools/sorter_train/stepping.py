@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from sorter_train.feeding import Feed, Inputs
-from sorter_train.framework import keras, tf
+from sorter_train.framework import tf
 from sorter_train.lesson import Batch, class_weights
+from sorter_train.optimizers import updater
 from sorter_train.physics import physics_losses
 
 
@@ -21,22 +22,18 @@ def predictor(network: Any) -> Callable[[Iterable[Inputs]], np.ndarray]:
 def training_step(network: Any, feed: Feed, counts: np.ndarray) -> Callable[[Batch, float], float]:
     """From a batch and a learning rate to the loss."""
     recipe, line = feed.recipe, feed.line
-    settings = {"learning_rate": recipe.learning_rate, "weight_decay": recipe.weight_decay or None}
-    optimizer = keras.optimizers.get({"class_name": recipe.optimizer, "config": settings})
-    optimizer.exclude_from_weight_decay(var_names=["bias", "beta", "gamma"])
-    optimizer.build(network.trainable_variables)
+    update = updater(network.trainable_variables, recipe)
     weights = class_weights(counts, recipe.balance).astype(np.float32)
 
     @tf.function(autograph=False)
     def compiled(inputs: Any, targets: Any, line_ranks: Any, rate: Any) -> Any:
-        optimizer.learning_rate.assign(rate)
         with tf.GradientTape() as tape:
             logits = network(_floats(inputs), training=True)
             loss = sum(network.losses, _cross_entropy(logits, targets * weights, recipe.wrong_label_share))
             if line:
                 strayings = physics_losses(tf.nn.softmax(logits), line.ranks, line_ranks)
                 loss += recipe.physics_weight * tf.reduce_mean(strayings)
-        optimizer.apply(tape.gradient(loss, network.trainable_variables), network.trainable_variables)
+        update(tape.gradient(loss, network.trainable_variables), rate)
         return loss
 
     def step(batch: Batch, rate: float) -> float:

@@ -26,7 +26,7 @@ from sorter_train.splitting import Split, packed_fingerprints, split
 log = structlog.get_logger()
 
 USUAL_SEARCH: Search = {
-    "learning_rate": Span(low=0.0003, high=0.01, log=True),
+    "learning_rate": Span(low=0.0003, high=0.03, log=True),
     "weight_decay": Span(low=0.001, high=0.3, log=True),
     "feature_dropout": Span(low=0.0, high=0.5),
 }
