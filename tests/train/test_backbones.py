@@ -16,9 +16,9 @@ from train.drawing import write_crops
 
 from sorter.inference.model_file import read_model
 from sorter.vision.crop import Cutout, network_input
-from sorter_train.architectures import ARCHITECTURES, builder
 from sorter_train.methods import method_named
-from sorter_train.pretrained import Backbone
+from sorter_train.networks.architectures import ARCHITECTURES, builder
+from sorter_train.networks.pretrained import Backbone
 
 FOLDER = os.environ.get("SORTER_BACKBONES")
 BACKBONES = [name for name, one in ARCHITECTURES.items() if type(one.body) is Backbone]
@@ -57,10 +57,10 @@ def test_mobilenet_with_its_own_head_knows_an_orange(real_data):
 
 
 def test_fine_tuning_changes_the_last_layers_and_no_others(crops):
-    from sorter_train.dataset import opened_data
-    from sorter_train.feeding import Feed
-    from sorter_train.splitting import split
-    from sorter_train.training import train
+    from sorter_train.data.dataset import opened_data
+    from sorter_train.data.splitting import split
+    from sorter_train.learning.feeding import Feed
+    from sorter_train.learning.training import train
 
     recipe = method_named("arecanut:mobilenetv2+tuned_layers=3+epochs=1+side_px=32+patience=null").recipe()
     network = builder(recipe, 2)()

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from scipy.special import softmax
 
 from sorter.errors import InputError
-from sorter_train.calibration import calibrated, seemingly_mislabelled
-from sorter_train.threshold import Goal, recommended, routings, tradeoff
+from sorter_train.learning.calibration import calibrated, seemingly_mislabelled
+from sorter_train.scoring.threshold import Goal, recommended, routings, tradeoff
 
 
 def two_class_logits(separation, count, rng):

@@ -10,12 +10,12 @@ from PIL import Image
 from train.drawing import bean, write_photo
 
 from sorter.errors import InputError
-from sorter_train.belt_variation import varied
-from sorter_train.dataset import opened_data
-from sorter_train.layouts import Part, entries_in
-from sorter_train.splitting import fold_numbers, set_aside, split
-from sorter_train.spoiling import spoiled
-from sorter_train.store import Store
+from sorter_train.data.dataset import opened_data
+from sorter_train.data.layouts import Part, entries_in
+from sorter_train.data.splitting import fold_numbers, set_aside, split
+from sorter_train.data.spoiling import spoiled
+from sorter_train.data.store import Store
+from sorter_train.learning.belt_variation import varied
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from sklearn.metrics import cohen_kappa_score, f1_score
 from train.drawing import write_crops, write_photo
 
 from sorter.inference.model_file import packed, read_model
-from sorter_train.metrics import Share, confusion, kappa, macro_f1, mcnemar
+from sorter_train.scoring.metrics import Share, confusion, kappa, macro_f1, mcnemar
 
 
 def changed_model(model, path, **changes):

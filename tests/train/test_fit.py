@@ -11,10 +11,10 @@ from sorter.config.schema import ConfidenceConfig
 from sorter.inference.classifier import Classifier
 from sorter.inference.model_file import read_model
 from sorter.sorting.gate import Gate
-from sorter_train.architectures import ARCHITECTURES, Architecture, builder
-from sorter_train.feeding import Feed
-from sorter_train.lesson import Lesson
+from sorter_train.learning.feeding import Feed
+from sorter_train.learning.lesson import Lesson
 from sorter_train.methods import method_named
+from sorter_train.networks.architectures import ARCHITECTURES, Architecture, builder
 from sorter_train.recipes import Recipe
 
 QUICK = ("--size", 32, "--epochs", 25)
@@ -120,7 +120,7 @@ def test_a_network_that_int8_breaks_is_exported_at_a_precision_that_works(traine
 
 
 def test_a_file_that_lost_accuracy_at_every_precision_is_never_written(trainer, crops, tmp_path, mocker):
-    from sorter_train import exporting
+    from sorter_train.learning import exporting
 
     mocker.patch.object(exporting, "converted", return_value=b"")
     mocker.patch.object(exporting, "_file_logits", side_effect=lambda _, __, examples: np.zeros((len(examples), 2)))
@@ -150,7 +150,7 @@ def test_ctrl_c_keeps_the_best_model_and_the_old_one(trainer, crops, tmp_path, m
 
 
 def test_a_teachers_answers_outweigh_a_wrong_label(model, tmp_path):
-    from sorter_train.dataset import opened_data
+    from sorter_train.data.dataset import opened_data
 
     with opened_data(write_crops(tmp_path, {"good": 16, "bad": 16}, wrong_every=1), 64) as data:
         feed = Feed(data.store, ["bad", "good"], Recipe(), data.window_mm, Classifier(read_model(model)))

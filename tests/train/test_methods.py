@@ -11,12 +11,12 @@ from train.drawing import bean, write_crops
 
 from sorter.inference.classifier import Classifier
 from sorter.inference.model_file import read_model
-from sorter_train.augmentation import AUGMENTATIONS
-from sorter_train.dataset import opened_data
-from sorter_train.feeding import Feed
-from sorter_train.lesson import Lesson
+from sorter_train.data.dataset import opened_data
+from sorter_train.data.splitting import fold_splits, random_split, split
+from sorter_train.learning.augmentation import AUGMENTATIONS
+from sorter_train.learning.feeding import Feed
+from sorter_train.learning.lesson import Lesson
 from sorter_train.methods import method_named
-from sorter_train.splitting import fold_splits, random_split, split
 
 TINY = ("--size", 32, "--epochs", 3)
 
@@ -47,10 +47,10 @@ def test_the_appliance_computes_the_index_for_a_physics_informed_model(trainer, 
 
 
 def test_patience_restores_the_best_epoch_and_a_plateau_lowers_the_rate(tmp_path):
-    from sorter_train.architectures import builder
-    from sorter_train.calibration import balanced_loss
-    from sorter_train.stepping import predictor
-    from sorter_train.training import train
+    from sorter_train.learning.calibration import balanced_loss
+    from sorter_train.learning.stepping import predictor
+    from sorter_train.learning.training import train
+    from sorter_train.networks.architectures import builder
 
     recipe = method_named("class-weights+side_px=32+augment=none+schedule=plateau+patience=7").recipe()
     with opened_data(write_crops(tmp_path, {"good": 20, "bad": 20}, wrong_every=2), 56) as data:  # nothing to learn
@@ -96,7 +96,7 @@ def test_compare_fits_methods_on_the_same_splits_and_scores_each_lighting(traine
 
 
 def test_one_method_alone_compares_its_variants():
-    from sorter_train.contest import contestants
+    from sorter_train.commands.contest import contestants
 
     recipes = contestants(["class-weights"], {}).values()
     assert [(one.balance, one.patience) for one in recipes] == [("none", None), ("weights", None), ("weights", 10)]

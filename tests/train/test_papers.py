@@ -10,14 +10,14 @@ from sklearn.utils.class_weight import compute_class_weight
 
 from sorter.inference.colour_index import red_green_index
 from sorter.vision.crop import BACKDROP, Cutout
-from sorter_train.alterations import Draw, Labelled, cut_mixed, half_mixed, one_half_altered
-from sorter_train.contest import difference
-from sorter_train.feeding import Feed
-from sorter_train.hsv_ranges import hsv_ranges, mean_hsv
-from sorter_train.lesson import Batch, Lesson, class_weights
+from sorter_train.commands.contest import difference
+from sorter_train.commands.hsv_ranges import hsv_ranges, mean_hsv
+from sorter_train.learning.alterations import Draw, Labelled, cut_mixed, half_mixed, one_half_altered
+from sorter_train.learning.feeding import Feed
+from sorter_train.learning.lesson import Batch, Lesson, class_weights
+from sorter_train.learning.physics import Line, fitted_line, physics_losses
 from sorter_train.methods import METHODS, method_named
-from sorter_train.metrics import mcnemar
-from sorter_train.physics import Line, fitted_line, physics_losses
+from sorter_train.scoring.metrics import mcnemar
 
 BUNCHES = {"over-ripe": 78, "ripe": 161, "under-ripe": 233, "unripe": 126}
 AS_COLLECTED, EVENED = [1.6405, 0.7948, 0.5492, 1.0155], [1.0930, 0.7943, 1.0977, 1.0150]
@@ -64,7 +64,7 @@ def test_balanced_weights_are_scikit_learns(counts):
 
 def test_the_loss_that_trains_on_a_worked_case():
     from sorter_train.framework import keras
-    from sorter_train.stepping import training_step
+    from sorter_train.learning.stepping import training_step
 
     chances, ranks = np.array([[0.2, 0.5, 0.3]] * 2, np.float32), np.array([0, 1, 2], np.float32)
     line, index = Line(ranks, slope=2.2, intercept=-2.2, r_squared=1), np.array([[1.1], [3.0]], np.float32)

@@ -4,7 +4,7 @@ import numpy as np
 from train.drawing import bean
 
 from sorter.inference.likeness import looks_of
-from sorter_train.strangers import likenesses
+from sorter_train.learning.strangers import likenesses
 
 
 def kinds_covered_by_good(**pours):

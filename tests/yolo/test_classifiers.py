@@ -6,9 +6,9 @@ from train.drawing import bean, write_crops
 
 from sorter.inference.classifier import Classifier
 from sorter.inference.model_file import read_model
-from sorter_train.architectures import builder
+from sorter_train.networks.architectures import builder
+from sorter_train.networks.yolo_classifiers import CLASSIFIERS
 from sorter_train.recipes import Recipe
-from sorter_train.yolo_classifiers import CLASSIFIERS
 
 
 @pytest.mark.parametrize("arch", CLASSIFIERS)

@@ -13,8 +13,8 @@ from train.drawing import write_crops
 from sorter.inference.detector import Detector
 from sorter.inference.model_file import read_model
 from sorter_train import yolo_library
-from sorter_train.yolo_data import boxed_data, staged
-from sorter_train.yolo_training import Lesson, train
+from sorter_train.detectors.boxed import boxed_data, staged
+from sorter_train.detectors.training import Lesson, train
 
 QUICK = ("--arch", "yolov5n", "--size", 96, "--batch", 8)
 

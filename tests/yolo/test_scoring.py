@@ -8,12 +8,12 @@ import pytest
 
 from sorter.inference.detector import Box
 from sorter.shipped import DEMO_MODEL
-from sorter_train.metrics import Share
-from sorter_train.threshold import Goal
-from sorter_train.yolo_command import chosen_threshold, int8_is_as_good
-from sorter_train.yolo_data import Picture
-from sorter_train.yolo_pours import Row, paired
-from sorter_train.yolo_scoring import Scored, matched
+from sorter_train.commands.detector import chosen_threshold, int8_is_as_good
+from sorter_train.commands.pours import Row, paired
+from sorter_train.detectors.boxed import Picture
+from sorter_train.detectors.scoring import Scored, matched
+from sorter_train.scoring.metrics import Share
+from sorter_train.scoring.threshold import Goal
 
 PICTURE = Picture(Path(), np.array([[0, 0, 0.1, 0.2], [0.5, 0.5, 0.6, 0.7]]), np.array([0, 1]))
 BAD, GOOD = Box(0, 0, 20, 20, "bad", 0.9), Box(100, 50, 120, 70, "good", 0.8)

@@ -79,10 +79,10 @@ def fit(
     """Train a network and export it as one model file. Ctrl-C keeps the best model so far."""
     _require_train_extra()
     from sorter.inference.model_file import read_model
-    from sorter_train.fit_command import run_fit
-    from sorter_train.fitting import Plan
+    from sorter_train.commands.fit import run_fit
+    from sorter_train.learning.fitting import Plan
     from sorter_train.methods import method_named, overrides
-    from sorter_train.threshold import Goal
+    from sorter_train.scoring.threshold import Goal
 
     flags = overrides(settings, arch=arch, epochs=epochs, side_px=size, batch=batch, learning_rate=learning_rate)
     flags |= overrides(None, weights=weights, augment=augment, folds=folds, repeats=repeats)
@@ -96,7 +96,7 @@ def fit(
 def check(data: DataArgument, group_by: GroupOption = None, json_file: JsonOption = None) -> None:
     """Look for what would spoil a model: imbalance, broken files, copies, wrong labels, a telling background."""
     _require_train_extra()
-    from sorter_train.checking import run_check
+    from sorter_train.commands.check import run_check
 
     run_check(data, group_by, json_file)
 
@@ -114,7 +114,7 @@ def evaluate(
 ) -> None:
     """Score a model file, through the appliance's own code, on pictures that it was not trained on."""
     _require_train_extra()
-    from sorter_train.evaluating import run_evaluation
+    from sorter_train.commands.evaluate import run_evaluation
 
     run_evaluation(data, [model], group_by, good or [], everything, json_file, html)
 
@@ -143,8 +143,8 @@ def compare(
 ) -> None:
     """Score several models or methods on the same pictures, and say whether they differ by more than chance."""
     _require_train_extra()
-    from sorter_train.contest import contestants, run_contest
-    from sorter_train.evaluating import run_evaluation
+    from sorter_train.commands.contest import contestants, run_contest
+    from sorter_train.commands.evaluate import run_evaluation
     from sorter_train.methods import overrides
 
     flags = overrides(settings, arch=arch, epochs=epochs, side_px=size)
@@ -181,8 +181,8 @@ def tune(
 ) -> None:
     """Search for a method's best settings. Run it again to go on where it stopped."""
     _require_train_extra()
+    from sorter_train.commands.tune import Tuning, run_tune
     from sorter_train.methods import method_named, overrides
-    from sorter_train.tuning import Tuning, run_tune
 
     flags = overrides(settings, arch=arch, epochs=epochs, side_px=size)
     run_tune(data, out, Tuning(method_named(method), flags, trials, storage, study, seed, _listed(order)), group_by)
@@ -195,7 +195,7 @@ def augmentations(
 ) -> None:
     """Draw a contact sheet: the same few pictures under each augmentation."""
     _require_train_extra()
-    from sorter_train.contact_sheet import write_contact_sheet
+    from sorter_train.commands.contact_sheet import write_contact_sheet
 
     write_contact_sheet(data, out, seed)
 

@@ -11,9 +11,9 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from sorter.errors import InputError, suggestion
 from sorter.files import read_bytes
 from sorter.shipped import ROOT
-from sorter_train.architectures import ARCHITECTURES
-from sorter_train.augmentation import AUGMENTATIONS
-from sorter_train.pretrained import Backbone
+from sorter_train.learning.augmentation import AUGMENTATIONS
+from sorter_train.networks.architectures import ARCHITECTURES
+from sorter_train.networks.pretrained import Backbone
 from sorter_train.recipes import Recipe
 
 Settings = dict[str, Any]

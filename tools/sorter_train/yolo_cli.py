@@ -29,9 +29,9 @@ def detector(
 ) -> None:
     """Train a YOLO detector and export it as one model file. Ctrl-C keeps the last whole epoch."""
     require_yolo_extra()
-    from sorter_train.threshold import Goal
-    from sorter_train.yolo_command import run_detector
-    from sorter_train.yolo_training import Lesson
+    from sorter_train.commands.detector import run_detector
+    from sorter_train.detectors.training import Lesson
+    from sorter_train.scoring.threshold import Goal
 
     lesson = Lesson(arch, weights, epochs, size, batch, seed)
     run_detector(data, out, lesson, Goal(max_yield_loss, max_defects_passed), good or [], group_by)
@@ -47,6 +47,6 @@ def compare_pours(
 ) -> None:
     """Replay pours through `sorter run` with each model, and compare their labels item by item."""
     require_yolo_extra()
-    from sorter_train.yolo_pours import run_comparison
+    from sorter_train.commands.pours import run_comparison
 
     run_comparison(config, pour, model, detector_latency)

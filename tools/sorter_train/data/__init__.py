@@ -1,0 +1,1 @@
+"""Labelled pictures: found, read once, grouped and split."""

@@ -1,0 +1,1 @@
+"""Training and scoring YOLO detectors, through ultralytics."""

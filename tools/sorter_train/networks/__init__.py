@@ -1,0 +1,1 @@
+"""What `--arch` can name."""
