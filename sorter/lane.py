@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from sorter.camera.frame import Frame
 from sorter.config.schema import REJECT, Config, LaneConfig
 from sorter.sorting.capacity import Capacity, capacity
-from sorter.sorting.flap import Move
+from sorter.sorting.flap import Move, trial_stops
 from sorter.sorting.gate import Outcome, Verdict
 from sorter.sorting.jury import Court, Jury, Rider
 from sorter.sorting.passage import Passage, crossing_s
@@ -139,9 +139,9 @@ class Lane:
         return moves
 
     def swing(self, now_s: float) -> list[Move]:
-        """To each bin and back, for a person to watch. Only for a lane that is held and empty."""
+        """Only for a lane that is held and empty."""
         stay_s = max(SWING_STAY_S, self.planner.flap.longest_swing_s)
-        stops = [stop for name in self.config.servo.bins if name != REJECT for stop in (name, REJECT)] * 2
+        stops = trial_stops(self.config.servo)
         self._swing = [Move(now_s + number * stay_s, stop) for number, stop in enumerate(stops)]
         return self._swing
 

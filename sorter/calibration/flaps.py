@@ -13,9 +13,9 @@ from sorter.clock import RealClock
 from sorter.config.checks import wiring_problems
 from sorter.config.schema import REJECT, Config
 from sorter.errors import InputError
+from sorter.sorting.flap import trial_stops
 
 SWING_EVERY_S = 0.6
-SWINGS = 2
 
 
 class Flaps:
@@ -41,8 +41,8 @@ class Flaps:
         self._turn(index, degrees)
 
     def swing(self, index: int) -> None:
-        bins, now_s = self.config.lanes[index].servo.bins, time.monotonic()
-        angles = [degrees for name in bins if name != REJECT for degrees in (bins[name], bins[REJECT])] * SWINGS
+        servo, now_s = self.config.lanes[index].servo, time.monotonic()
+        angles = [servo.bins[stop] for stop in trial_stops(servo)]
         self._swings = deque((now_s + number * SWING_EVERY_S, index, angle) for number, angle in enumerate(angles))
 
     def park(self) -> None:

@@ -14,6 +14,11 @@ class Move(NamedTuple):
     bin: str
 
 
+def trial_stops(servo: ServoConfig) -> list[str]:
+    """To each bin and back, twice, for a person to watch."""
+    return [stop for name in servo.bins if name != REJECT for stop in (name, REJECT)] * 2
+
+
 class Flap:
     def __init__(self, servo: ServoConfig, uses_pio: bool) -> None:
         # pwm-pio takes a width at the start of a period, and sends that pulse at its end.

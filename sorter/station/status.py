@@ -38,14 +38,9 @@ def for_page(station: Station) -> dict[str, Any]:
     shift, state = station.shift, State()
     with suppress(InputError):
         state = station.home.state()
+    mode = "sorting" if shift else "calibrating" if station.bench else None
     view = brief(station) | {
-        "mode": "changing"
-        if station.next_mode
-        else "sorting"
-        if shift
-        else "calibrating"
-        if station.bench
-        else "changing",
+        "mode": mode if mode and not station.next_mode else "changing",
         "can_calibrate": station.can_calibrate,
         "flap_test_due": bool(station.ledger) and state.flaps_tested_for != state.lot,
         "flap_has_failed": state.flap_has_failed,
