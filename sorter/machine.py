@@ -52,7 +52,7 @@ class Machine:
         self.listeners = list(listeners)
         self.observers: list[Observer] = []
         self.is_blind = False  # while it is cleaned, hands and cloths are not counted
-        self._picture_faults: list[str | None] = [None] * len(config.lanes)
+        self._lane_faults: list[str | None] = [None] * len(config.lanes)
         self.lanes = [Lane(lane, config, self._report) for lane in config.lanes]
         for lane in self.lanes:
             lane.hold(None if lane.config.enabled else Outcome.PAUSED)
@@ -142,8 +142,8 @@ class Machine:
         for index, lane in enumerate(self.lanes):
             if lane.see(frame):
                 lane.report_passed(self.timer.replan(index, lane.plan))
-            if lane.watcher.finder.picture_fault != self._picture_faults[index]:
-                self._picture_changed(index, lane)
+            if lane.watcher.fault != self._lane_faults[index]:
+                self._fault_changed(index, lane)
         if self.court and self.court.workers:
             self._hear(self.court, frame)
 
@@ -163,13 +163,14 @@ class Machine:
                     yield frame
                 tend()
 
-    def _picture_changed(self, index: int, lane: Lane) -> None:
-        fault = self._picture_faults[index] = lane.watcher.finder.picture_fault
+    def _fault_changed(self, index: int, lane: Lane) -> None:
+        fault = self._lane_faults[index] = lane.watcher.fault
         at_s = round(self.clock.now_s(), 2)
         if fault:
-            log.warning("picture unusable: rejecting everything", lane=lane.config.name, cause=fault, at_s=at_s)
+            what = "items ride against the lane's direction" if fault == "wrong_way" else "picture unusable"
+            log.warning(f"{what}: rejecting everything", lane=lane.config.name, cause=fault, at_s=at_s)
         else:
-            log.info("picture back", lane=lane.config.name, at_s=at_s)
+            log.info("sorting again", lane=lane.config.name, at_s=at_s)
 
     def _report(self, record: ItemRecord) -> None:
         for listener in self.listeners:

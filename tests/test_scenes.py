@@ -61,6 +61,14 @@ def test_what_cannot_be_seen_costs_yield_but_never_purity(judge, name, least_yie
     assert score.good_accepted >= least_yield * score.good
 
 
+@pytest.mark.parametrize("name", ["paper", "fast", "crowded"])
+def test_a_belt_that_runs_the_wrong_way_moves_no_flap(judge, name):
+    world = World(named_scene(name, seconds=9, seed=11))
+    mirrored = (Frame(cv2.flip(frame.pixels, 1), frame.captured_s) for frame in Film(world).frames())
+    score = trial(world, judge, mirrored)
+    assert score.flap_moves == 0 and score.invented < 20
+
+
 def test_an_empty_belt_moves_no_flap(judge):
     score = trial(World(named_scene("empty", seconds=4, surface="stained", light_drift=0.3)), judge)
     assert (score.invented, score.flap_moves) == (0, 0)

@@ -39,7 +39,7 @@ def find_channel(pin: int, hardware: HardwareConfig) -> ChannelAddress:
         return ChannelAddress(chips[HEADER_PWM], PWM_CHANNELS[pin])
     raise InputError(
         f"Pin {pin} has no hardware PWM on this computer. On a Raspberry Pi 5: {OVERLAY_FIX} "
-        "To try without servos, pass --gpio mock."
+        "To sort without servos, use 'sorter run --gpio mock'."
     )
 
 

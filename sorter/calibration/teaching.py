@@ -52,7 +52,7 @@ class TeachingSet:
         with zipfile.ZipFile(file, "w", strict_timestamps=False) as archive:
             for label in self.counts():
                 for name in _names_in(self.folder / label):
-                    archive.write(self.folder / label / name, f"teaching/{label}/{name}")
+                    archive.write(self.folder / label / name, f"{label}/{name}")
 
     def _place(self, label: str, number: int, suffix: str) -> Path:
         """A second tap on the same item corrects the first."""

@@ -161,7 +161,7 @@ def record(
 @app.command()
 @reporting_errors
 def doctor(
-    config: ConfigOption,
+    config: UsualConfigOption = None,
     source: SourceOption = None,
     model: ModelOption = None,
     speed_mm_s: Annotated[float | None, typer.Option(min=1, max=10_000, help="In place of the belt's as seen.")] = None,
@@ -170,18 +170,18 @@ def doctor(
     """Check the whole installation, and state the highest safe feed rate. Nothing moves."""
     from sorter.cli.doctoring import run_doctor
 
-    run_doctor(config, source, model, speed_mm_s, item_mm)
+    run_doctor(config or usual_config(), source, model, speed_mm_s, item_mm)
 
 
 @app.command()
 @reporting_errors
-def park(config: ConfigOption) -> None:
+def park(config: UsualConfigOption = None) -> None:
     """Switch the belt's relay off, turn every flap to reject, and stop the pulses."""
     from sorter.actuation.parking import park
     from sorter.config.checks import wiring_problems
     from sorter.config.loading import load_config
 
-    file = load_config(config)
+    file = load_config(config or usual_config())
     file.refuse(wiring_problems(file.config))
     park(file.config)
     print("Parked.")

@@ -68,7 +68,7 @@ class Service:
                         if not (self._options.service or is_walk):
                             raise
                         if not (station.problem or "").startswith(str(error)):
-                            log.error("cannot sort; the page can mend this", cause=str(error))
+                            log.error("cannot sort; the page stays up", cause=str(error))
                         station.problem, station.next_mode = str(error), "calibrating"
                 first, next_mode, is_walk = None, station.next_mode, True
         if station.ledger and station.ledger.failure and not self._address:

@@ -1,5 +1,6 @@
 """`sorter demo` and `sorter simulate`."""
 
+import math
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -25,7 +26,7 @@ from sorter.sorting.judge import Judge
 
 def run_demo(scene: Scene, options: RunOptions) -> None:
     """`options.config` is not read: the scene has its own."""
-    world, model = World(scene), options.model or DEMO_MODEL
+    world, model = _world(scene), options.model or DEMO_MODEL
     referee = Referee(world)
     with TemporaryDirectory() as folder:
         path = Path(folder) / "sorter.yaml"
@@ -59,16 +60,24 @@ def save_film(folder: Path, name: str, seconds: float, seed: int, only: str | No
         raise InputError(f"The simulator draws no '{only}'. {suggestion(str(only), (GOOD, BAD))}")
     if only:
         scene = replace(scene, bad_share=float(only == BAD))
+    film = Film(_world(scene))
     video_path, config_path = folder / "belt.avi", folder / "sorter.yaml"
     for path in (video_path, config_path):
         if path.exists():
             raise InputError(f"{path} already exists. Delete it, or choose another folder.")
     folder.mkdir(parents=True, exist_ok=True)
-    film = Film(World(scene))
     with VideoFile(video_path, film.size, film.fps) as video, progress_bar() as progress:
         for frame in progress.track(film.frames(), film.frame_count, description="frames"):
             video.write(frame.pixels, frame.captured_s)
     settings = scene.settings()
+    settings["model"] = str(DEMO_MODEL)
     settings["camera"]["source"] = video_path.name
     config_path.write_text(yaml.safe_dump(settings, sort_keys=False, default_flow_style=None), encoding="utf-8")
     results().print(f"Wrote {video_path} and {config_path}.", soft_wrap=True)
+
+
+def _world(scene: Scene) -> World:
+    world = World(scene)
+    if not any(world.beans) and math.isfinite(scene.first_item_s):
+        raise InputError(f"No bean would reach its flap in {scene.seconds:g} s. Give more --seconds.")
+    return world

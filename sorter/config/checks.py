@@ -106,7 +106,10 @@ def _repeats(index: int, lane: LaneConfig, earlier: list[LaneConfig]) -> Iterato
         if other.name == lane.name:
             yield ("lanes", index, "name"), f"the lane name '{lane.name}' is repeated. Give each lane its own."
         if other.servo.pin == lane.servo.pin:
-            yield ("lanes", index, "servo", "pin"), f"pin {lane.servo.pin} is already used by lane '{other.name}'."
+            yield (
+                ("lanes", index, "servo", "pin"),
+                f"lanes '{other.name}' and '{lane.name}' both use pin {lane.servo.pin}.",
+            )
 
 
 def _servo_problems(index: int, lane: LaneConfig) -> Iterator[Problem]:
@@ -114,6 +117,8 @@ def _servo_problems(index: int, lane: LaneConfig) -> Iterator[Problem]:
     if REJECT not in servo.bins:
         yield (*where, "bins"), f"there is no '{REJECT}' bin, where the flap rests and doubtful items go."
     for one, other in combinations(servo.bins, 2):
+        if one.casefold() == other.casefold():
+            yield (*where, "bins"), f"'{one}' and '{other}' would be taken for one bin. Rename one."
         if abs(servo.bins[one] - servo.bins[other]) < LEAST_BIN_SPACING_DEGREES:
             yield (*where, "bins"), f"'{one}' and '{other}' are under {LEAST_BIN_SPACING_DEGREES} degrees apart."
     if servo.pulse_us[0] >= servo.pulse_us[1]:

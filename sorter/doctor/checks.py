@@ -79,7 +79,7 @@ def picture(source: Source, rehearsal: Rehearsal) -> str:
         if source.device.unlocked:
             faults.append(Fault("camera_unlocked", detail=", ".join(source.device.unlocked)))
     for lane in rehearsal.lanes:
-        if name := lane.watcher.finder.picture_fault:
+        if name := lane.watcher.fault:
             faults.append(Fault(name, detail=f"lane '{lane.config.name}'"))
     _refuse(faults)
     mode = source.device.mode if isinstance(source, Camera) else "a recording"

@@ -1,5 +1,6 @@
 """The situations that the simulator can stage. Each is the paper's three-belt machine with something changed."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -104,7 +105,7 @@ SCENES = {
     "paper": Scene(speed_mm_s=95, gap_s=(0.16, 0.28), gate_distance_mm=45),
     "fast": Scene(speed_mm_s=800, gap_s=(0.113, 0.119)),
     "flood": Scene(speed_mm_s=950, gap_s=(0.016, 0.028)),
-    "empty": Scene(first_item_s=1e6),
+    "empty": Scene(first_item_s=math.inf),
     "blue": Scene(belt_bgr=(165, 95, 45), direction="up", light_drift=0.2),
     "chute": Scene(fall_s=0.1, flap_length_mm=25, latency_s=0.04, gap_s=(0.22, 0.35), direction="down"),
     "stutter": Scene(lost_frame_share=0.25, speed_mm_s=480, gap_s=(0.15, 0.22)),

@@ -30,6 +30,7 @@ class Shift:
         self._moves = [0] * len(run.machine.lanes)
         self._drift: Drift | None = None
         self._lot = ledger and ledger.lot
+        self.flap_has_failed = home.state().flap_has_failed
         run.machine.listeners.append(self._count)
         run.machine.observers.append(self._see)
         run.supervisor.other_signs.append(self._signs)
@@ -79,7 +80,8 @@ class Shift:
             self._drift.count(record)
 
     def _signs(self) -> list[Fault]:
-        return [*(self._ledger.signs() if self._ledger else ()), *(self._drift.signs if self._drift else ())]
+        failed = [Fault("flap_failed")] * self.flap_has_failed
+        return [*failed, *(self._ledger.signs() if self._ledger else ()), *(self._drift.signs if self._drift else ())]
 
     def tick(self) -> None:
         machine = self.run.machine

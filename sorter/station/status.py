@@ -43,7 +43,7 @@ def for_page(station: Station) -> dict[str, Any]:
         "mode": mode if mode and not station.next_mode else "changing",
         "can_calibrate": station.can_calibrate,
         "flap_test_due": bool(station.ledger) and state.flaps_tested_for != state.lot,
-        "flap_has_failed": state.flap_has_failed,
+        "flap_has_failed": bool(shift and shift.flap_has_failed),
     }
     if shift:
         choice, lanes_off = shift.choice, shift.run.supervisor.status.lanes_off

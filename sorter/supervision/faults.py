@@ -22,8 +22,10 @@ KINDS = {
     "camera_frozen": Kind(True, "the camera repeats one picture", "Unplug it and plug it in again."),
     "too_dark": Kind(True, "the lane's picture is black", "Check the lamps and the lens, or raise camera.exposure_ms."),
     "washed_out": Kind(True, "the lane's picture is white", "Keep sunlight out, or lower camera.exposure_ms."),
+    "wrong_way": Kind(True, "items ride against the lane's direction", "Correct the lane's direction, or the motor's."),
     "lane_jammed": Kind(True, "this lane stands still while others move", "Open the hard stop, then clear the lane."),
     "servo_failed": Kind(True, "a servo's pulse could not be set", "Check the PWM wiring; run sorter doctor.", 1),
+    "flap_failed": Kind(True, "a flap failed its test", "Mend it, and test the flaps again on the page."),
     "belt_stopped": Kind(False, "the items on this lane stand still", "Check the motor, the hard stop and the belt."),
     "loop_behind": Kind(
         False, "old frames are being dropped", "Stop other programs, or use a smaller picture or model.", 10

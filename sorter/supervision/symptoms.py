@@ -8,7 +8,7 @@ from sorter.supervision.faults import Fault
 from sorter.supervision.health import Health
 
 # How long a sign must last. A lane rejects from its first bad frame, so a mere flash need not stop the belt.
-PATIENCE_S = {"too_dark": 0.5, "washed_out": 0.5, "belt_stopped": 2.0, "lane_jammed": 5.0}
+PATIENCE_S = {"too_dark": 0.5, "washed_out": 0.5, "wrong_way": 1.0, "belt_stopped": 2.0, "lane_jammed": 5.0}
 STILL_SHARE, MOVING_SHARE = 0.05, 0.5  # of the lane's usual speed
 RATE_OVER_S = 2.0
 LEAST_RATE_SHARE = 0.8
@@ -58,8 +58,8 @@ class Symptoms:
         step_s, self._checked_s = now_s - (self._checked_s or now_s), now_s
         before, self._lasted_s = self._lasted_s, {}
         for name, watcher in watchers.items():
-            if picture_fault := watcher.finder.picture_fault:
-                steps_s = {Fault(picture_fault, name): step_s}
+            if fault := watcher.fault:
+                steps_s = {Fault(fault, name): step_s}
             elif paces.get(name, 1) < STILL_SHARE:
                 steps_s = {Fault("belt_stopped", name): step_s, Fault("lane_jammed", name): step_s * some_move}
             else:

@@ -7,6 +7,7 @@ from sorter.camera.frame import Frame
 from sorter.vision.finding import Blob, Finder
 from sorter.vision.following import Track
 from sorter.vision.glance import Glance
+from sorter.vision.heading import Heading
 from sorter.vision.items import Item, ItemRegister, Sighting
 from sorter.vision.measuring import examine
 from sorter.vision.odometer import Motion
@@ -30,6 +31,8 @@ class Watcher:
         self._tracker = Tracker(region)
         self._follower, self._odometer = self._tracker.follower, self._tracker.odometer
         self._register = ItemRegister(region)
+        self._heading = Heading(region)
+        self.fault: str | None = None  # while there is one, nothing is followed
         self._end = region.end_px
         self._glance: Glance | None = None
         self._glance_speed_px_s = self._look_at_s = 0.0
@@ -44,7 +47,7 @@ class Watcher:
 
     @property
     def can_be_trusted(self) -> bool:
-        return not (self.finder.picture_fault or self._tracker.may_be_aliased)
+        return not (self.fault or self._tracker.may_be_aliased)
 
     def watch(self, frame: Frame, time_s: float, items_under_way: bool) -> list[Sighting] | None:
         """None if the frame holds no news. `time_s` is the moment that it shows."""
@@ -58,7 +61,8 @@ class Watcher:
             return None
 
         blobs = self.finder.find(frame, time_s)
-        if self.finder.picture_fault:
+        self.fault = self.finder.picture_fault or ("wrong_way" if self._heading.is_backward(blobs, time_s) else None)
+        if self.fault:
             self._tracker.lose_sight(time_s)
             self._glance = None
             return []

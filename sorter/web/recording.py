@@ -36,12 +36,13 @@ def add_routes(app: FastAPI, station: Station) -> None:
 
     @app.post("/api/flap-test")
     def note_flap_test(passed: Switch) -> None:
+        """The machine obeys first, since the disk may refuse."""
+        shift, ledger, result = station.sorting(), station.records(), "passed" if passed else "failed"
+        shift.flap_has_failed, lot = not passed, ledger.lot
         if not passed:
-            station.sorting().run.supervisor.pause()
-        ledger, result = station.records(), "passed" if passed else "failed"
-        lot = ledger.lot
-        ledger.errand(lambda db: db.execute("UPDATE lots SET flap_test = ? WHERE id = ?", (result, lot_id(db, lot))))
+            shift.run.supervisor.pause()
         station.home.change(flaps_tested_for=lot, flap_has_failed=not passed)
+        ledger.errand(lambda db: db.execute("UPDATE lots SET flap_test = ? WHERE id = ?", (result, lot_id(db, lot))))
 
     @app.get("/api/audit")
     def audit(lot: str) -> dict[str, Any]:

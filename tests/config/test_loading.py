@@ -43,7 +43,7 @@ def load(tmp_path):
         ),
         ("routes:", "rutes:", "line 2: .*Did you mean 'routes'"),
         ("direction: left", "direction: left\n    direction: up", "line 12: the key 'direction' is repeated.* line 11"),
-        ("pin: 13", "pin: 12", "line 13: .*pin 12 is already used by lane 'one'"),
+        ("pin: 13", "pin: 12", "line 13: .*lanes 'one' and 'two' both use pin 12"),
         ("name: two", "name: one", "line 9: .*lane name 'one' is repeated"),
         ("good: accept", "good: acept", "line 2: .*no bin 'acept'. Did you mean 'accept'"),
         ("y: 200", "y: 400", "line 10: .*outside the 640x480 frame"),

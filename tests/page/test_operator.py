@@ -33,7 +33,7 @@ def test_a_shift_on_the_page(open_page, tmp_path, screen):
             expect(state).to_have_text(result)
 
         page.press_button("Lots")
-        page.get_by_label("Name of the next lot").fill(lot := "=<b>Año 1</b>")
+        page.get_by_label("Name of the next lot").press_sequentially(lot := "=<b>Año 1</b>")
         page.press_button("Start the lot")
         expect(page.locator("header")).to_contain_text(lot)
         page.press_button("Swing the flaps")
@@ -45,8 +45,12 @@ def test_a_shift_on_the_page(open_page, tmp_path, screen):
         assert "were sent to" in machine.refusal("audit", lot=lot, bin="accept", sampled=5000, defective=0)
         expect(page.get_by_label("Items counted")).to_have_count(2)
         for index, defects in enumerate((1, 4)):
-            page.get_by_label("Items counted").nth(index).fill("5")
-            page.get_by_label("Defects among them").nth(index).fill(str(defects))
+            page.get_by_label("Items counted").nth(index).press_sequentially("5,5")
+            page.press_button("Save", index)
+            expect(page.get_by_text("Items counted: type a whole number.")).to_be_visible()
+            page.get_by_label("Items counted").nth(index).focus()
+            for key in ("End", "Backspace", "Backspace", "Tab", str(defects)):
+                page.keyboard.press(key)
         for index, defects in enumerate((1, 4)):
             page.press_button("Save", index)
             expect(page.get_by_text(f"{defects} of 5 saved")).to_be_visible()

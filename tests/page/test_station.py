@@ -48,6 +48,24 @@ def test_products_switch_while_it_runs_and_a_broken_one_changes_nothing(tmp_path
         machine.wait_until(product="seed", lot="second", state="sorting")
 
 
+def test_a_failed_flap_test_stops_sorting_across_a_restart_until_one_passes(tmp_path):
+    config = simulated_config(tmp_path)
+    with running(tmp_path, "run", "--config", config) as machine:
+        machine.wait_until(state="sorting")
+        machine.post("flap-test", passed=False)
+        machine.wait_until(state="stopped")
+    with running(tmp_path, "run", "--config", config) as machine:
+        machine.wait_until(state="stopped")
+        machine.post("order", order="resume")
+        machine.wait_for_items(4)
+        status = machine.get("status")
+        assert all(lane["items"] == lane["rejected"] for lane in status["lanes"])
+        assert "flap_failed" in [fault["name"] for fault in status["faults"]]
+        assert machine.web.get("/health").status_code == 503
+        machine.post("flap-test", passed=True)
+        machine.wait_until(state="sorting")
+
+
 def test_cleaning_counts_nothing_and_sorting_follows(tmp_path, sorter):
     config = simulated_config(tmp_path)
     with running(tmp_path, "run", "--config", config) as machine:

@@ -36,7 +36,8 @@ def drag(page, target, right, down):
 
 
 def type_in(page, label, text):
-    page.get_by_label(label).first.fill(str(text))
+    page.get_by_label(label).first.select_text()
+    page.keyboard.type(str(text))
     page.keyboard.press("Enter")
 
 
@@ -158,7 +159,7 @@ class Walk:
         else:
             with page.expect_download() as download:
                 page.get_by_role("link", name="Download the set").click()
-            assert download.value.path().read_bytes().count(b"teaching/good_state/") == 2 * before["good_state"]
+            assert download.value.path().read_bytes().count(b"good_state/") == 2 * before["good_state"]
             page.get_by_label("Upload a model").set_input_files(__file__)
             expect(page.get_by_role("alert")).to_contain_text("not a .tflite file")
             page.get_by_label("Upload a model").set_input_files(DEMO_MODEL)

@@ -36,6 +36,13 @@ def test_clutter_is_ignored_and_accents_have_one_spelling(tmp_path, rng):
     assert Counter(entry.label for entry in entries_in(tmp_path)) == {"café": 2, "no": 1}
 
 
+def test_a_folder_above_the_labels_is_not_taken_for_one(tmp_path, rng):
+    for label in ("good", "bad"):
+        write_photo(tmp_path / "set" / label / "a.jpg", "good", rng)
+    with pytest.raises(InputError, match=r"If those are the labels, give .*set"):
+        entries_in(tmp_path)
+
+
 def test_copies_roboflow_names_and_patterns_make_groups(tmp_path, rng):
     for name in ("one", "other", "x_jpg.rf.1", "x_jpg.rf.2", "tray7-a", "tray7-b", "tray8-a"):
         write_photo(tmp_path / "good" / f"{name}.jpg", "good", rng)

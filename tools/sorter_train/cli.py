@@ -30,7 +30,7 @@ _METHOD_HELP = (
     "default, pajuro, half-mixing, physics-informed, class-weights, arecanut or a .yaml file. "
     "NAME:VARIANT picks a variant; + adds another method or KEY=VALUE."
 )
-_ARCH_HELP = "compact (the default), pajuro, mobilenetv2, efficientnetv2-b0, or one in docs/methods.md or yolo.md."
+_ARCH_HELP = "compact (the default), mobilenetv2-short (the most accurate), pajuro, or one in docs/methods.md."
 ArchOption = Annotated[str | None, typer.Option(help=_ARCH_HELP)]
 EpochsOption = Annotated[int | None, typer.Option(help="Passes over the data.")]
 SizeOption = Annotated[int | None, typer.Option(help="The side of the input, in pixels.")]

@@ -75,21 +75,26 @@ export const table = (headings, rows) =>
 
 export function textField(label, value = "", change = null, attributes = {}) {
   const onchange = change && acting((input) => change(input.value));
-  const onkeydown = (event) => event.key === "Enter" && event.target.blur();
+  // It must not return false, which would swallow the key.
+  const onkeydown = (event) => {
+    if (event.key === "Enter") event.target.blur();
+  };
   const field = h("label", label, h("input", { value, onchange, onkeydown, maxlength: 100, ...attributes }));
   field.read = () => field.control.value;
   return field;
 }
 
 // A text box, since a number box would silently drop the decimal comma that Spanish uses.
-export function numberField(label, value = "", change = null) {
+export function numberField(label, { least, most, whole }, value = "", change = null) {
   const parsed = (text) => {
     if (!/^\s*-?\d+([.,]\d+)?\s*$/.test(text)) throw Error(t("{0}: type a number.", label));
     if (/^\s*[1-9]\d{0,2}[.,]\d{3}\s*$/.test(text)) throw Error(t("{0}: that could be thousands or decimals. Leave out the separator.", label));
-    return Number(text.replace(",", "."));
+    const typed = Number(text.replace(",", "."));
+    if (whole && !Number.isInteger(typed)) throw Error(t("{0}: type a whole number.", label));
+    if (typed < least || typed > most) throw Error(t("{0}: type a number from {1} to {2}.", label, least, most));
+    return typed;
   };
-  const inputmode = value < 0 ? "text" : "decimal";
-  const field = textField(label, value, change && ((text) => change(parsed(text))), { inputmode });
+  const field = textField(label, value, change && ((text) => change(parsed(text))), { inputmode: "decimal" });
   field.read = () => parsed(field.control.value);
   return field;
 }

@@ -3,6 +3,7 @@ import { address, get, post } from "./api.js";
 import { button, card, choice, h, hint, number, numberField, part, percent, row, table, textField, toast } from "./dom.js";
 import { t } from "./text.js";
 
+const COUNT = { least: 0, most: 1000000, whole: true };
 const FIGURES = {
   "accept purity": [t("Accept purity"), t("good items accepted ÷ all accepted")],
   "defect removal": [t("Defect removal"), t("defects rejected ÷ all defects")],
@@ -45,7 +46,7 @@ export function lotsTab() {
     saved.clear();
     if (!bins.length) return hint(t("Nothing yet."));
     return bins.map((bin) => {
-      const [sampled, defective] = [numberField(t("Items counted")), numberField(t("Defects among them"))];
+      const [sampled, defective] = [numberField(t("Items counted"), { ...COUNT, least: 1 }), numberField(t("Defects among them"), COUNT)];
       const save = () => post("audit", { lot, bin, sampled: sampled.read(), defective: defective.read() });
       saved.set(bin, part((sample) => sample && hint(t("{0} of {1} saved", number(sample[1]), number(sample[0])))));
       return h(".part", h("h3", t("Bin {0}", bin)), row(sampled, defective, button(t("Save"), save)), saved.get(bin));

@@ -14,7 +14,7 @@ export function operatorView() {
   const body = h("");
   const prompt = part((isDue, hasFailed, state) =>
     hasFailed
-      ? notice("bad", h("b", t("A flap failed its test. Mend it, and test again before sorting.")), flapTest(state))
+      ? notice("", flapTest(state))
       : isDue && notice("", h("b", t("A new lot: test the flaps.")), flapTest(state)),
   );
   let tab;

@@ -68,6 +68,8 @@ def _scarcity(data: DataSet) -> Iterator[Finding]:
     rarest, commonest = min(counts, key=counts.__getitem__), max(counts, key=counts.__getitem__)
     if (ratio := counts[commonest] / counts[rarest]) >= WORRYING_IMBALANCE:
         yield Finding("imbalance", f"Imbalance: '{commonest}' has {ratio:.1f} times the pictures of '{rarest}'.")
+    if len(counts) == 1:
+        yield Finding("one_label", f"There is one label, so every picture will be taught as a sound '{rarest}'.")
     if few := [label for label, count in counts.items() if count < FEW_PICTURES]:
         yield Finding("few", f"Under {FEW_PICTURES} pictures, so scores will be rough: {', '.join(few)}.")
     if 0 < (scaled := sum(example.extent_mm is not None for example in data.examples)) < len(data.examples):

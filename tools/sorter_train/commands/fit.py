@@ -74,5 +74,5 @@ def _account(out: Path, fitted: Fitted) -> list[str]:
         lines.append(f"On {len(parts.test):,} test pictures: {Share.of(fitted.test.right)} right.")
     if doubted := held_out - len(validation.examples):
         lines.append(f"{doubted} held-out labels seem wrong, and are left out below. Try `sorter-train check`.")
-    remedy = "Add pictures, try --arch mobilenetv2, or set --max-yield-loss."
+    remedy = "Add pictures, try --arch mobilenetv2-short, or set --max-yield-loss."
     return lines + threshold_lines(fitted.model, fitted.goal_met, fitted.routings, validation.tradeoff, remedy)

@@ -40,6 +40,8 @@ class Entry:
 
 
 def entries_in(root: Path) -> list[Entry]:
+    if root.suffix.lower() == ".zip" and root.is_file():
+        raise InputError(f"{root} is a zip. Unzip it, and give the folder.")
     if not root.is_dir():
         raise InputError(f"There is no folder {root}. Give one that holds a folder of pictures for each label.")
     paths = []
@@ -62,6 +64,7 @@ def _from_class_folders(root: Path, paths: list[Path]) -> list[Entry]:
     if not places:
         raise InputError(f"{root} holds pictures but no labels. Give the folder above, with one folder for each label.")
     if not any(_PART_FOLDERS.get(folders[0].lower()) is Part.TRAINING for folders in places.values()):
+        _refuse_a_wrapper(root, list(places.values()))
         return [Entry(path, normal_name(folders[0])) for path, folders in places.items()]
     entries = []
     for path, folders in places.items():
@@ -73,6 +76,15 @@ def _from_class_folders(root: Path, paths: list[Path]) -> list[Entry]:
         elif part is not Part.TEST:  # test pictures often come without labels
             raise InputError(f"{path} has no label. Move it into a label's folder.")
     return entries
+
+
+def _refuse_a_wrapper(root: Path, places: list[tuple[str, ...]]) -> None:
+    """Unzipping often adds a folder above the labels. Taken for a label, it would teach that defects are good."""
+    if len({folders[0] for folders in places}) == 1 and (inner := sorted({f[1] for f in places if f[1:]})):
+        raise InputError(
+            f"{root} holds just the folder '{places[0][0]}', with folders such as '{inner[0]}' inside. "
+            f"If those are the labels, give {root / places[0][0]}. If all are one kind, move the pictures out of them."
+        )
 
 
 def _boxes_file(root: Path, picture: Path) -> Path | None:

@@ -25,17 +25,17 @@ export function lanesStep({ edit, editLane }) {
         ],
   );
   const list = part((lanes) =>
-    lanes.map(([name, direction, smallest], index) => {
+    lanes.map(([name, direction, smallest, widthMm], index) => {
       const set = (key) => (value) => editLane(index, (lane) => (lane[key] = value));
       return h(".part", row(
         textField(t("Name"), name, set("name")),
         choice(t("Items move"), DIRECTIONS.map(([value, text]) => [value, `${ARROWS[value]} ${text}`]), direction, set("direction")),
-        numberField(t("Smallest, mm"), smallest, set("smallest_item_mm")),
+        numberField(t("Smallest, mm"), { least: 0.5, most: widthMm }, smallest, set("smallest_item_mm")),
         button(t("Remove"), () => edit(({ lanes }) => ({ lanes: lanes.filter((_, own) => own !== index) })), "danger"),
       ));
     }),
   );
-  const [passed, counter] = [numberField(t("Items passed"), 10), part((count) => h("p.figure", t("{0} counted", count)))];
+  const [passed, counter] = [numberField(t("Items passed"), { least: 1, most: 1000, whole: true }, 10), part((count) => h("p.figure", t("{0} counted", count)))];
   let isCounting = false;
   let result = null;
   const start = async () => {
@@ -63,7 +63,8 @@ export function lanesStep({ edit, editLane }) {
     ),
     update(bench) {
       finder.show(bench.proposing, bench.proposed ?? (bench.settings.lanes.length || null));
-      list.show(bench.settings.lanes.map((lane) => [lane.name, lane.direction, lane.smallest_item_mm ?? 5]));
+      const widthMm = ({ width, height }) => Math.ceil(Math.min(width, height) * bench.settings.camera.mm_per_pixel);
+      list.show(bench.settings.lanes.map((lane) => [lane.name, lane.direction, lane.smallest_item_mm ?? 5, widthMm(lane.roi)]));
       counter.show(bench.counted);
       check.show(isCounting, result);
     },

@@ -29,9 +29,12 @@ export function pictureStep({ edit }) {
     (isLive || !hasPicture) && [
       row(
         choice(t("Picture size"), [...new Set([camera.size ?? SIZES[0], ...SIZES].map((size) => size.join("x")))], camera.size?.join("x"), (size) => set("size")(size.split("x").map(Number))),
-        numberField(t("Frames a second"), camera.fps ?? 30, set("fps")),
+        numberField(t("Frames a second"), { least: 1, most: 1000 }, camera.fps ?? 30, set("fps")),
       ),
-      row(numberField(t("Exposure, ms"), camera.exposure_ms ?? 5, set("exposure_ms")), numberField(t("White balance, K"), camera.white_balance_k ?? 5000, set("white_balance_k"))),
+      row(
+        numberField(t("Exposure, ms"), { least: 0.1, most: 100 }, camera.exposure_ms ?? 5, set("exposure_ms")),
+        numberField(t("White balance, K"), { least: 2000, most: 10000, whole: true }, camera.white_balance_k ?? 5000, set("white_balance_k")),
+      ),
     ],
   ]);
   let sources;

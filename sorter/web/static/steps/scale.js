@@ -19,7 +19,7 @@ export function scaleStep({ edit }) {
     setTimeout(() => marks.show(ends), 60);
   };
   const layer = h(".over.marking", { onclick: mark }, marks);
-  const length = numberField(t("Distance between them, mm"));
+  const length = numberField(t("Distance between them, mm"), { least: 5, most: 10000 });
   const apply = () => {
     const pixels = ends.length === 2 ? Math.hypot(...size.map((side, axis) => side * (ends[1][axis] - ends[0][axis]))) : 0;
     if (pixels < LEAST_PX) throw Error(t("Tap two points on the picture, far apart."));

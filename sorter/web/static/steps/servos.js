@@ -22,6 +22,7 @@ export function servosStep({ edit, editLane }) {
   const removeBin = () =>
     edit(({ lanes }) => {
       if (!lanes.some(({ servo }) => Object.hasOwn(servo.bins, binName.read()))) throw Error(t("Type the name of a bin."));
+      if (binName.read() === "reject" || lanes.some(({ servo }) => Object.keys(servo.bins).length <= 2)) throw Error(t("A flap needs reject and one other bin."));
       for (const { servo } of lanes) delete servo.bins[binName.read()];
       return { lanes };
     });
@@ -56,6 +57,6 @@ function servoPart(name, servo, lane, degrees, editLane) {
     h("h3", name, h("small", ` · ${degrees == null ? t("not moved") : `${degrees}°`}`)),
     h(".row.middle", button("−1°", () => jog(from - 1)), slider, button("+1°", () => jog(from + 1))),
     row(Object.entries(servo.bins).map(([bin, angle]) => button([t("This is {0}", bin), h("small", `\u00a0${angle}°`)], setBin(bin), "small.grow"))),
-    row(numberField(t("Pin"), servo.pin, (pin) => editLane(lane, (own) => (own.servo.pin = pin))), button(t("Swing"), () => post("bench/swing", { lane }))),
+    row(numberField(t("Pin"), { least: 0, most: 27, whole: true }, servo.pin, (pin) => editLane(lane, (own) => (own.servo.pin = pin))), button(t("Swing"), () => post("bench/swing", { lane }))),
   );
 }

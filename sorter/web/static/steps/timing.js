@@ -10,8 +10,11 @@ export function timingStep({ editLane }) {
   const distances = part((index, gateMm, fallS, flapMm, simulatedMm) => {
     const set = (key, factor = 1) => (value) => editLane(index, (own) => (own[key] = value / factor));
     return [
-      row(numberField(t("Region's end to belt's end, mm"), gateMm, (distance_mm) => post("bench/gate", { lane: index, distance_mm }))),
-      row(numberField(t("Fall to the flap, ms"), Math.round(1000 * fallS), set("fall_s", 1000)), numberField(t("Flap length, mm"), flapMm, set("flap_length_mm"))),
+      row(numberField(t("Region's end to belt's end, mm"), { least: 0, most: 10000 }, gateMm, (distance_mm) => post("bench/gate", { lane: index, distance_mm }))),
+      row(
+        numberField(t("Fall to the flap, ms"), { least: 0, most: 5000, whole: true }, Math.round(1000 * fallS), set("fall_s", 1000)),
+        numberField(t("Flap length, mm"), { least: 0, most: 1000 }, flapMm, set("flap_length_mm")),
+      ),
       simulatedMm != null && notice("", t("On the simulator, a ruler would read {0} mm.", simulatedMm)),
     ];
   });
