@@ -1,8 +1,6 @@
 """Keep a station going: sort, calibrate when asked to or when it cannot sort, and serve the page throughout."""
 
-import ctypes
 import os
-import platform
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
@@ -24,6 +22,7 @@ from sorter.config.loading import load_config
 from sorter.config.schema import Config, RecordsConfig
 from sorter.errors import InputError, RunError
 from sorter.files import write_whole
+from sorter.heap import share_one_heap
 from sorter.home import Home
 from sorter.lots.ledger import Ledger
 from sorter.sorting.choice import Choice
@@ -36,7 +35,6 @@ from sorter.web.server import Page
 if TYPE_CHECKING:
     from sorter.monitoring.mqtt import Publisher
 
-M_ARENA_MAX = -8
 FIRST_FRAME_S = 3.0  # the page waits this long for sorting to start, so as not to slow that
 
 log = structlog.get_logger()
@@ -77,8 +75,7 @@ class Service:
     @contextmanager
     def open(self, needs_page: bool = False) -> Iterator[None]:
         station = self.station
-        if platform.libc_ver()[0] == "glibc":  # else each thread keeps a heap as large as the most that it ever used
-            ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
+        share_one_heap()
         with ExitStack() as stack:
             stack.enter_context(obeying_signals(station.stop))
             stack.enter_context(new_threads_ahead_of_other_programs())
