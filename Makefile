@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 YOLO_VENV ?= .venv-yolo
 LESSONS := build/lessons
 
-.PHONY: demo test lint docs demo-model bundle test-vm test-arm test-yolo pictures
+.PHONY: demo test lint docs demo-model bundle test-vm test-install test-arm test-yolo pictures
 
 demo: $(VENV)/.base
 	$(BIN)/sorter demo
@@ -26,7 +26,10 @@ docs: $(VENV)/.base
 bundle: | $(BIN)/python
 	PYTHON=$(BIN)/python systemd/make-bundle.sh dist/sorter-bundle
 
-# These two need root, mmdebstrap, and qemu-system-x86 or qemu-user.
+# These three need root and mmdebstrap; the last two also qemu-system-x86 or qemu-user.
+test-install:
+	tests/vm/from-clone.sh bookworm
+
 test-vm: $(VENV)/.base
 	PYTHON=$(BIN)/python tests/vm/boot.sh build/vm $(PYTEST_ARGS)
 
