@@ -13,11 +13,14 @@ from sorter.sorting.jury import Court, Jury, Rider
 from sorter.sorting.passage import Passage, crossing_s
 from sorter.sorting.planner import PLAN_S, Planner
 from sorter.vision.crop import Cutout
-from sorter.vision.items import Item, Sighting
+from sorter.vision.geometry import Perspective
+from sorter.vision.items import Item, Sighting, State
+from sorter.vision.occupancy import Stretch
 from sorter.vision.region import Region
-from sorter.vision.watcher import Watcher
+from sorter.vision.travel import Encoder
+from sorter.vision.watcher import Report, Watcher
 
-SLOWED_SHARE = 0.8  # of its usual speed
+LOOK_BEFORE_MOVE_S = 0.07
 SWING_STAY_S = 0.5
 REPLAN_S = 0.6 * PLAN_S
 # A stray item's guard covers this many times the slip that it would add on the way to the gate, and its own length.
@@ -49,51 +52,53 @@ class ItemRecord:
 class Lane:
     """Until it is given a court it only watches and counts, and the flap stays on reject."""
 
-    def __init__(self, config: LaneConfig, machine: Config, report: Callable[[ItemRecord], None]) -> None:
+    def __init__(
+        self, config: LaneConfig, machine: Config, report: Callable[[ItemRecord], None], encoder: Encoder | None = None
+    ) -> None:
         self.config, camera = config, machine.camera
         self.region = Region(config, camera.mm_per_pixel)
         self._report, self._size_of = report, machine.size_of
         self._latency_s = camera.latency_s
         self._gate_mm = self.region.length_px * camera.mm_per_pixel + config.gate_distance_mm
         self._uses_pio = machine.hardware.uses_pio(config.servo.pin)
+        self._encoder = encoder
         self._counted = 0
         self._swing: list[Move] = []
         self.jury: Jury | None = None
         self.held: Outcome | None = None
         self.start_afresh()
 
-    def start_afresh(self) -> None:
+    def start_afresh(self, known: Perspective | None = None) -> None:
         """Forget the belt and all that is on it. The flap must be on reject."""
-        self.watcher = Watcher(self.region)
+        self.watcher = Watcher(self.region, known, self._encoder)
         self.planner = Planner(self.config, self.region.cell_px * self.region.mm_per_pixel, self._uses_pio)
         self.riders: dict[Item, Rider] = {}
         self._by_passage: dict[Passage, Rider] = {}
         self._motion = self.watcher.motion
         self._replan_s = math.inf
-        self._needs_odometer = False
+        self._moves: list[Move] = []
+        self._last_obstacle: Passage | None = None
 
     def use(self, court: Court | None, machine: Config) -> None:
         """Judge by another product from now on. Replan afterwards: what is under way is rejected."""
-        self.jury = Jury(court, self.region, self._rule, self._look_again) if court else None
+        self.jury = Jury(court, self.watcher.geometry, self._rule, self._look_again) if court else None
         self._size_of = machine.size_of
         self.planner.refuse_all(Outcome.PAUSED)
         for rider in self.riders.values():
             rider.views, rider.passage.bin = [], REJECT  # what the old model said must not go on the new one's record
-            rider.verdict = Verdict("", 0.0, Outcome.PAUSED)
+            rider.verdict = rider.opinion = Verdict("", 0.0, Outcome.PAUSED)
 
     def see(self, frame: Frame) -> bool:
         """Returns whether the flap needs a new plan."""
-        shown_s, motion = frame.captured_s - self._latency_s, self._motion
-        sightings = self.watcher.watch(frame, shown_s, self._needs_odometer)
-        if sightings is None:
-            if not self._needs_odometer or motion.speed_mm_s >= SLOWED_SHARE * motion.cruise_mm_s:
-                return frame.captured_s >= self._replan_s
-            # Each plan fears that a slow belt will speed up, so it is told that this one has not.
-            travel_mm = motion.travel_mm + motion.speed_mm_s * (shown_s - motion.time_s)
-            self._motion = motion._replace(time_s=shown_s, travel_mm=travel_mm)
-            return True
+        now_s = frame.captured_s
+        # The belt may have slowed since the last look, so the flap does not move on old news.
+        is_moving = any(0 < move.time_s - now_s < LOOK_BEFORE_MOVE_S for move in self._moves)
+        report = self.watcher.watch(frame, now_s - self._latency_s, is_moving)
+        if report is None:
+            return now_s >= self._replan_s
         self._motion = self.watcher.motion
-        return self.take_in(sightings, frame)
+        self._obstruct(report)
+        return self.take_in(report.sightings, frame)
 
     def take_in(self, sightings: list[Sighting], frame: Frame) -> bool:
         """These, and any answers that the jury has had. Returns whether the flap needs a new plan."""
@@ -103,10 +108,9 @@ class Lane:
             if jury.court.detects and (sightings or jury.has_news):
                 self._weigh_boxes(jury, frame)
             jury.has_news = False
-        if self.held or not self.watcher.can_be_trusted:
+        if self.held or self.watcher.fault:
             self.planner.refuse_all(self.held or Outcome.FAULT)
-        self._needs_odometer = any(item.counts for item in self.riders)
-        return bool(self.riders) or self.planner.flap.bin != REJECT
+        return bool(self.planner.passages or self._moves) or self.planner.flap.bin != REJECT
 
     def hold(self, reason: Outcome | None) -> None:
         """Reject everything under way, and all that follows, for this reason, until it is None. Replan afterwards."""
@@ -129,8 +133,8 @@ class Lane:
         return capacity(self.config, self.planner.flap, self.region, speed_mm_s, item_mm)
 
     def plan(self, now_s: float) -> list[Move]:
-        self._replan_s = now_s + REPLAN_S if self._needs_odometer else math.inf
-        moves = self.planner.plan(self._motion, now_s)
+        self._replan_s = now_s + REPLAN_S if self.riders else math.inf
+        moves = self._moves = self.planner.plan(self._motion, now_s)
         if self._swing and now_s < self._swing[-1].time_s:
             if self.held and not any(item.counts for item in self.riders):
                 return [move for move in self._swing if move.time_s > now_s]
@@ -147,7 +151,8 @@ class Lane:
 
     def report_passed(self, now_s: float) -> None:
         for passage in self.planner.passed(now_s):
-            self._close(self._by_passage[passage], self.planner.failure(passage))
+            if rider := self._by_passage.get(passage):
+                self._close(rider, self.planner.failure(passage))
 
     def finish(self, now_s: float) -> None:
         """Report everything still under way, as the run ends."""
@@ -162,32 +167,56 @@ class Lane:
             self._note(Sighting(item), frame)
         jury.weigh_boxes(list(self.riders.values()), frame, travel_px)
 
+    def _passing_mm(self, tail_px: float, nose_px: float) -> tuple[float, float]:
+        """The odometer readings between which this stretch of belt is at the flap."""
+        mm_per_pixel = self.region.mm_per_pixel
+        return (
+            self._gate_mm - nose_px * mm_per_pixel,
+            self._gate_mm - tail_px * mm_per_pixel + self.config.flap_length_mm,
+        )
+
+    def _obstacle(self, stretch: Stretch) -> Passage:
+        return Passage(*self._passing_mm(*stretch), self._motion)
+
+    def _obstruct(self, report: Report) -> None:
+        for obstacle in map(self._obstacle, sorted(report.departed, reverse=True)):
+            last = self._last_obstacle
+            if last and not last.reported and obstacle.enters_mm <= last.leaves_mm + 1:
+                last.leaves_mm = max(last.leaves_mm, obstacle.leaves_mm)
+                obstacle = last
+            self._last_obstacle = obstacle
+            self.planner.place(obstacle)
+        if report.ahead is not None:
+            self.planner.obstruct([self._obstacle(stretch) for stretch in report.ahead])
+
     def _note(self, sighting: Sighting, frame: Frame) -> None:
-        item, mm_per_pixel = sighting.item, self.region.mm_per_pixel
-        enters_mm = self._gate_mm - item.nose_px * mm_per_pixel
-        leaves_mm = self._gate_mm - item.tail_px * mm_per_pixel + self.config.flap_length_mm
+        item = sighting.item
+        enters_mm, leaves_mm = self._passing_mm(item.tail_px, item.nose_px)
         rider = self.riders.get(item)
+        if item.state is State.GONE:
+            if rider:
+                self.planner.withdraw(rider.passage)
+                self._close(rider, None)
+            return
         if rider is None:
-            if item.reported or (not item.counts and self._is_guarded(enters_mm, leaves_mm)):
-                return
             rider = self.riders[item] = Rider(item, Passage(enters_mm, leaves_mm, self._motion))
             self._by_passage[rider.passage] = rider
         passage = rider.passage
         passage.enters_mm, passage.leaves_mm, passage.placed = enters_mm, leaves_mm, self._motion
-        if item.stray_rate is not None:
+        if item.slip_share:
             to_go_mm = max(leaves_mm - self._motion.travel_mm, 0)
-            passage.guard_mm = item.length_mm + min(STRAY_ALLOWANCE * item.stray_rate, 1) * to_go_mm
+            passage.guard_mm = item.length_mm + min(STRAY_ALLOWANCE * item.slip_share, 1) * to_go_mm
 
         if sighting.cutout:
-            rider.cutout = rider.cutout or sighting.cutout
+            rider.cutout = sighting.cutout
             if self.jury:
-                self.jury.view(rider, sighting.cutout, frame, self._motion.travel_mm / mm_per_pixel)
-        self._rule(rider, rider.verdict)
+                self.jury.view(rider, sighting.cutout, frame, self.watcher.travel_px)
+        self._rule(rider, rider.opinion)
 
     def _rule(self, rider: Rider, verdict: Verdict) -> None:
-        item, passage = rider.item, rider.passage
+        item, passage, rider.opinion = rider.item, rider.passage, verdict
         if verdict.outcome is Outcome.SORTED:
-            if not item.is_beyond_doubt:
+            if item.state is not State.RIDING:
                 verdict = Verdict(verdict.label, verdict.confidence, Outcome.UNSURE)
             elif self.jury:
                 verdict = self.jury.court.judge.gate.sized(verdict, self._size_of(item.length_mm, item.width_mm))
@@ -197,19 +226,12 @@ class Lane:
         self.planner.place(passage)
 
     def _look_again(self, item: Item) -> None:
-        self.watcher.look_again(item)
-
-    def _is_guarded(self, enters_mm: float, leaves_mm: float) -> bool:
-        """Something that flickers over a stopped belt would otherwise add an obstacle at every look."""
-        return any(
-            not item.counts and rider.passage.enters_mm <= enters_mm + 1 and rider.passage.leaves_mm >= leaves_mm - 1
-            for item, rider in self.riders.items()
-        )
+        self.watcher.tracker.look_again(item)
 
     def _close(self, rider: Rider, failure: Outcome | None) -> None:
         item, passage, verdict = rider.item, rider.passage, rider.verdict
         del self.riders[item], self._by_passage[passage]
-        item.reported = True
+        rider.is_closed = True
         if not item.counts:
             return
         if not failure and verdict.outcome is not Outcome.SORTED and self.jury and self.jury.was_too_slow_for(rider):
@@ -233,6 +255,6 @@ class Lane:
                 item.width_mm,
                 self._size_of(item.length_mm, item.width_mm),
                 rider.cutout,
-                item.is_beyond_doubt and rider.cutout is not None,
+                item.state is State.RIDING and rider.cutout is not None,
             )
         )

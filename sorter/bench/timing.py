@@ -13,18 +13,17 @@ from sorter.bench.contenders import Step
 from sorter.camera.frame import Frame
 from sorter.inference.classifier import Classifier
 from sorter.inference.detector import Detector
-from sorter.vision import watcher
-from sorter.vision.finding import Finder
-from sorter.vision.glance import Glance
+from sorter.vision.occupancy import Occupancy
+from sorter.vision.segmenter import Segmenter
 from sorter.vision.tracking import Tracker
+from sorter.vision.travel import PictureTravel
 
 JPEG_QUALITY = 85
 BATCH_BYTES = 256 * 1024 * 1024
 _STAGES: dict[str, tuple[tuple[Any, str], ...]] = {
-    "glance": ((Glance, "confirms"), (Glance, "__init__")),
-    "find": ((Finder, "find"),),
-    "follow": ((Tracker, "follow"),),
-    "measure": ((watcher, "examine"),),
+    "segment": ((Segmenter, "is_repeat"), (Segmenter, "look"), (Segmenter, "learn")),
+    "register": ((PictureTravel, "read"),),
+    "track and measure": ((Tracker, "update"), (Occupancy, "update")),
     "classify": ((Classifier, "classify"),),
     "detect": ((Detector, "detect"),),
     "plan and move": ((FlapTimer, "replan"), (FlapTimer, "advance")),

@@ -14,7 +14,7 @@ from sorter.files import made_folder, write_whole
 from sorter.inference.detector import LETTERBOX_GREY
 from sorter.machine import Machine
 from sorter.records.crops import pour_name
-from sorter.vision.items import Item
+from sorter.vision.items import Item, State
 
 KEEP_EVERY_SHARE = 0.3  # of a region's length, in belt travel
 KNOWN_AFTER_SHARE = 0.6  # a lane that has gone less far since a frame may hold items not yet known
@@ -70,12 +70,15 @@ class BoxWriter:
         picture, rows = original * 0 + LETTERBOX_GREY, []
         shares = self._shares(shot.travels_px, now_px)
         for lane, travel_px, items, share in zip(self._lanes, shot.travels_px, shot.items, shares, strict=True):
-            region, roi, boxes = lane.region, lane.config.roi, []
+            roi, boxes = lane.config.roi, []
             for item in items:
-                tail, nose = max(item.tail_px + travel_px, 0), min(item.nose_px + travel_px, region.length_px)
-                if nose - tail >= LEAST_VISIBLE_SHARE * (item.nose_px - item.tail_px):
-                    first = region.in_picture(round(tail), item.top_px)
-                    boxes.append((first, region.in_picture(round(nose), item.bottom_px), item.is_beyond_doubt))
+                if item.state is State.GONE or item.tail_px + travel_px < -lane.region.length_px:
+                    continue
+                left, top, right, bottom = lane.watcher.geometry.box_in_picture(item, travel_px)
+                x0, y0 = max(left, roi.x), max(top, roi.y)
+                x1, y1 = min(right, roi.x + roi.width), min(bottom, roi.y + roi.height)
+                if max(x1 - x0, 0) * max(y1 - y0, 0) >= LEAST_VISIBLE_SHARE * max((right - left) * (bottom - top), 1):
+                    boxes.append(((x0, y0), (x1, y1), item.state is State.RIDING))
             if share < KNOWN_AFTER_SHARE or not all(is_sure for _, _, is_sure in boxes):
                 continue
             box = slice(roi.y, roi.y + roi.height), slice(roi.x, roi.x + roi.width)

@@ -10,6 +10,7 @@ from sorter.lane import Lane
 from sorter.machine import Machine
 from sorter.sorting.gate import Outcome
 from sorter.sorting.jury import Rider
+from sorter.vision.items import State
 
 GREEN, RED, AMBER, WHITE, BLACK = (70, 190, 40), (60, 60, 235), (0, 185, 255), (255, 255, 255), (20, 20, 20)
 
@@ -34,10 +35,9 @@ def annotated(frame: Frame, machine: Machine, regions: bool = True) -> Image:
 
 def _draw_item(picture: Image, lane: Lane, rider: Rider, travel_px: float, scale: float) -> None:
     item, verdict = rider.item, rider.verdict
-    x0, y0 = lane.region.in_picture(round(item.tail_px + travel_px), item.top_px)
-    x1, y1 = lane.region.in_picture(round(item.nose_px + travel_px), item.bottom_px)
+    x0, y0, x1, y1 = lane.watcher.geometry.box_in_picture(item, travel_px)
     if lane.jury is None:  # it only counts
-        colour, text = GREEN if item.is_beyond_doubt else AMBER, f"{item.length_mm:.0f} mm"
+        colour, text = GREEN if item.state is State.RIDING else AMBER, f"{item.length_mm:.0f} mm"
     elif verdict.outcome is not Outcome.SORTED:
         colour, text = AMBER, str(verdict.outcome)
     elif rider.passage.destination != verdict.bin:
@@ -45,7 +45,7 @@ def _draw_item(picture: Image, lane: Lane, rider: Rider, travel_px: float, scale
     else:
         colour, text = RED if verdict.bin == REJECT else GREEN, verdict.label
     cv2.rectangle(picture, (x0, y0), (x1, y1), colour, 2)
-    _caption(picture, text, min(x0, x1), min(y0, y1) - 2, colour, scale * 0.8)
+    _caption(picture, text, x0, y0 - 2, colour, scale * 0.8)
 
 
 def _caption(picture: Image, text: str, x: int, bottom: int, colour: tuple[int, int, int], scale: float) -> None:

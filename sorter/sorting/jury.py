@@ -14,8 +14,8 @@ from sorter.sorting.judge import Judge
 from sorter.sorting.marks import Marks
 from sorter.sorting.passage import Passage
 from sorter.vision.crop import Cutout
+from sorter.vision.geometry import Geometry
 from sorter.vision.items import Item
-from sorter.vision.region import Region
 
 MOST_VIEWS = 3
 SLOWEST_ON_LOOP_S = 0.008  # a live loop hands a slower classifier to a thread
@@ -30,11 +30,13 @@ class Rider:
 
     item: Item
     passage: Passage
-    verdict: Verdict = UNJUDGED
+    opinion: Verdict = UNJUDGED  # the models'
+    verdict: Verdict = UNJUDGED  # which also weighs how well it was seen
     views: list[Scores] = field(default_factory=list)
     cutout: Cutout | None = None
     awaited: int = 0  # answers that have been asked for, and have not come
     is_referred: bool = False  # to the second model
+    is_closed: bool = False  # it has been reported, or withdrawn
 
 
 class Court:
@@ -86,10 +88,14 @@ class Jury:
     """One lane's. `rule` gives a rider its verdict, and `look_again` asks for another view of an item."""
 
     def __init__(
-        self, court: Court, region: Region, rule: Callable[[Rider, Verdict], None], look_again: Callable[[Item], None]
+        self,
+        court: Court,
+        geometry: Geometry,
+        rule: Callable[[Rider, Verdict], None],
+        look_again: Callable[[Item], None],
     ) -> None:
-        self.court, self.region = court, region
-        self.marks = Marks(region)
+        self.court, self.region, self._geometry = court, geometry.region, geometry
+        self.marks = Marks(geometry)
         self.has_news = False  # an answer has come from off the loop
         self._rule, self._look_again = rule, look_again
 
@@ -108,7 +114,7 @@ class Jury:
             if rider.item.counts and not rider.is_referred:
                 self._rule(rider, self.court.judge.gate.judge_boxes(self.marks.votes(rider.item)))
                 if (
-                    rider.verdict.is_unsure
+                    rider.opinion.is_unsure
                     and rider.item.tail_px + travel_px > ASK_AGAIN_FROM_SHARE * self.region.end_px
                 ):
                     self._refer(rider, frame, travel_px)
@@ -121,7 +127,7 @@ class Jury:
     def _scored(self, rider: Rider, frame: Frame, travel_px: float, scores: Scores) -> None:
         rider.views.append(scores)
         self._rule(rider, self.court.judge.gate.judge(rider.views))
-        if rider.verdict.is_unsure and rider.item.is_beyond_doubt:
+        if rider.opinion.is_unsure and rider.item.may_be_accepted:
             if self.court.second:
                 self._refer(rider, frame, travel_px)
             elif len(rider.views) < MOST_VIEWS:
@@ -129,24 +135,24 @@ class Jury:
 
     def _refer(self, rider: Rider, frame: Frame, travel_px: float) -> None:
         fallback, worker, cutout = self.court.judge.fallback, self.court.second, rider.cutout
-        if not (fallback and worker and rider.item.is_beyond_doubt and cutout):
+        if not (fallback and worker and rider.item.may_be_accepted and cutout):
             return
         rider.is_referred = True
 
         def second_opinion() -> Verdict:
             if not isinstance(fallback.model, Detector):
                 return fallback.grade(cutout)
-            marks = Marks(self.region)
+            marks = Marks(self._geometry)
             marks.add(fallback.model.detect(frame.whole_bgr(), fallback.gate.discard_below), travel_px, 0.0)
             return fallback.gate.judge_boxes(marks.votes(rider.item))
 
         self._ask(
-            worker, rider, second_opinion, lambda verdict: self._rule(rider, rider.verdict.or_else(verdict)), frame
+            worker, rider, second_opinion, lambda verdict: self._rule(rider, rider.opinion.or_else(verdict)), frame
         )
 
     def _ask(self, worker: Worker, rider: Rider, work: Callable, answer: Callable, frame: Frame) -> None:
         def is_wanted() -> bool:
-            return not rider.item.reported
+            return not rider.is_closed
 
         def answered(result: object) -> None:
             if is_wanted():

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from sorter.inference.detector import Box
 from sorter.sorting.gate import Vote
-from sorter.vision.items import Item
-from sorter.vision.region import Region
+from sorter.vision.geometry import Geometry
+from sorter.vision.items import Item, State
 
 SHARED_SHARE = 0.5  # of the smaller of a box and an item, for the box to bear on the item
 FITTING_IOU = 0.3  # and to speak for it
@@ -30,8 +30,8 @@ class Mark(NamedTuple):
 class Marks:
     """One lane's recent boxes."""
 
-    def __init__(self, region: Region) -> None:
-        self._region = region
+    def __init__(self, geometry: Geometry) -> None:
+        self._region, self._geometry = geometry.region, geometry
         self._marks: list[Mark] = []
         self._last: list[Mark] = []
         self._still: set[Mark] = set()
@@ -45,7 +45,10 @@ class Marks:
             (tail, nose), (top, bottom) = region.in_lane(box.left, box.top, box.right, box.bottom)
             is_held = 0 <= (tail + nose) / 2 < region.end_px and 0 <= (top + bottom) / 2 < region.width_px
             if is_held and nose - tail < region.length_px and bottom - top < WIDEST_LANES * region.width_px:
-                place = (tail - travel_px, nose - travel_px, max(top, 0), min(bottom, region.width_px))
+                tail, top, nose, bottom = self._geometry.box_on_belt(
+                    tail, max(top, 0), nose, min(bottom, region.width_px)
+                )
+                place = (tail - travel_px, nose - travel_px, top, bottom)
                 new.append(Mark(*place, travel_px, time_s, box.label, box.confidence))
         pairs = [(old, now) for old in self._last for now in new if self._stood_still(old, now)]
         # The next item may happen to be just where the last one was, but seldom twice running.
@@ -83,7 +86,8 @@ class Marks:
             seen_at_px = [other.travel_px for other in self._marks if _overlap(other, mark)[1] > SHARED_SHARE]
             length_px = mark.nose_px - mark.tail_px
             rode = max(seen_at_px, default=0) - min(seen_at_px, default=0) > length_px / 2
-            item = Item(mark.time_s, mark.tail_px, mark.nose_px, int(mark.top_px), int(mark.bottom_px), counts=rode)
+            item = Item(mark.time_s, mark.tail_px, mark.nose_px, mark.top_px, mark.bottom_px)
+            item.state = State.RIDING if rode else State.DEBRIS
             sides_px = sorted([length_px, mark.bottom_px - mark.top_px])
             item.width_mm, item.length_mm = (side_px * self._region.mm_per_pixel for side_px in sides_px)
             items.append(item)

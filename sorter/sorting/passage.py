@@ -38,10 +38,10 @@ class Passage:
         return REJECT if self.refusal or self.in_mixed_train else self.bin
 
     def soonest_mm(self, motion: Motion) -> float:
-        return self.enters_mm - self.guard_mm - (motion.may_lead_mm - self.placed.may_lead_mm)
+        return self.enters_mm - self.guard_mm - motion.error_mm - max(motion.may_lead_mm - self.placed.may_lead_mm, 0)
 
     def last_mm(self, motion: Motion) -> float:
-        return self.leaves_mm + self.guard_mm + (motion.may_lag_mm - self.placed.may_lag_mm)
+        return self.leaves_mm + self.guard_mm + motion.error_mm + max(motion.may_lag_mm - self.placed.may_lag_mm, 0)
 
     def retime(self, motion: Motion, before: Motion) -> None:
         """`before` is the motion at the last retiming."""

@@ -18,6 +18,8 @@ PLAN_S = 0.6
 SPARE_S = 0.008
 CHANGING_SPARE_S, CHANGING_SHARE = 0.04, 0.08  # and this much while the belt is that far off its usual speed
 
+_PLACE = attrgetter("enters_mm")
+
 
 class Window(NamedTuple):
     passage: Passage
@@ -35,13 +37,22 @@ class Planner:
         self._moves: list[Move] = []
         self._motion = Motion(-math.inf, -math.inf, 0, 0)
         self._near: list[Passage] = []
-        self._changed = False
+        self._obstacles: list[Passage] = []
+        self._was_obstructed = self._changed = False
 
     def place(self, passage: Passage) -> None:
         """Take on a new passage, or note that one has changed."""
         if passage not in self.passages:
             self.passages.append(passage)
         self._changed = True
+
+    def withdraw(self, passage: Passage) -> None:
+        self.passages.remove(passage)
+        self._changed = True
+
+    def obstruct(self, obstacles: list[Passage]) -> None:
+        """Belt that is occupied as far as is known now, in place of what was last said."""
+        self._obstacles = obstacles
 
     def refuse_all(self, reason: Outcome) -> None:
         for passage in self.passages:
@@ -52,13 +63,14 @@ class Planner:
         """The moves from now on. Those of the last plan that were due by now are taken to have been made."""
         self._catch_up(now_s)
         pace_mm_s = max(motion.speed_mm_s, motion.cruise_mm_s, 1.0)
-        if self._changed:
-            self.passages.sort(key=attrgetter("enters_mm"))
-            self._mark_mixed_trains(pace_mm_s, now_s)
-            self._changed = False
         foresight_s = now_s - motion.time_s + PLAN_S + 2 * (self.flap.longest_swing_s + self._margin_s)
         reach_mm = motion.travel_mm + pace_mm_s * foresight_s
-        self._near = [passage for passage in self.passages if passage.soonest_mm(motion) < reach_mm]
+        obstacles = [obstacle for obstacle in self._obstacles if obstacle.soonest_mm(motion) < reach_mm]
+        if self._changed or obstacles or self._was_obstructed:
+            self.passages.sort(key=_PLACE)
+            self._mark_mixed_trains(sorted(self.passages + obstacles, key=_PLACE), pace_mm_s, now_s)
+            self._changed, self._was_obstructed = False, bool(obstacles)
+        self._near = [passage for passage in self.passages if passage.soonest_mm(motion) < reach_mm] + obstacles
         for passage in self._near:
             passage.retime(motion, self._motion)
         self._motion = motion
@@ -89,7 +101,10 @@ class Planner:
         if all(passage.reported for passage in self.passages):
             self.passages = []
         elif self._near and self._near[0].reported:
-            self.passages = [kept for kept in self.passages if not kept.reported or kept.latest_s >= gone_s]
+            lingering = [each for each in self.passages if each.reported and each.latest_s >= gone_s]
+            # The one that may be latest stands for the others of its bin, so that they cannot pile up.
+            latest = {each.bin: each for each in sorted(lingering, key=lambda each: each.last_mm(self._motion))}
+            self.passages = [each for each in self.passages if not each.reported or latest.get(each.bin) is each]
         return passed
 
     def failure(self, passage: Passage) -> Outcome | None:
@@ -100,13 +115,13 @@ class Planner:
             return None
         return passage.refusal or (Outcome.CROWDED if passage.in_mixed_train else Outcome.LATE)
 
-    def _mark_mixed_trains(self, pace_mm_s: float, now_s: float) -> None:
+    def _mark_mixed_trains(self, passages: list[Passage], pace_mm_s: float, now_s: float) -> None:
         """Items too close for the flap to swing between them share a fate: reject, unless all are for one bin."""
         swing_s, margins_s = self.flap.swing_s, 2 * self._margin_s
         widest_mm = (self.flap.longest_swing_s + margins_s) * pace_mm_s
         close: list[tuple[Passage, Passage]] = []
         behind: list[Passage] = []
-        for passage in self.passages:
+        for passage in passages:
             passage.in_mixed_train &= passage.enters_s <= now_s
             behind = [ahead for ahead in behind if passage.enters_mm - ahead.leaves_mm < widest_mm]
             close += [(ahead, passage) for ahead in behind]

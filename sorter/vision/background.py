@@ -1,120 +1,141 @@
-"""What the empty lane looks like, and what stands out from it."""
+"""What the bare belt looks like at each place in a lane, and how far a picture is from that."""
 
 import cv2
 import numpy as np
 
 from sorter.camera.frame import Image
-from sorter.vision.bare_belt import Pattern, belt_pattern, middle, row_colours
+from sorter.vision.bare_belt import Pattern, first_guess, middle
 from sorter.vision.colour import STEPS_PER_LOG_UNIT, steps_per_level
 
-# Shadows and stains darken a belt by up to a quarter; little but an item brightens or tints it.
-DARKER = 0.29 * STEPS_PER_LOG_UNIT
-UNSETTLED_DARKER = 0.33 * STEPS_PER_LOG_UNIT  # while the shadows of items in the first frame are being forgotten
-SETTLED_ADAPTATIONS = 16
-BRIGHTER = 0.23 * STEPS_PER_LOG_UNIT
-TINTED = 0.12 * STEPS_PER_LOG_UNIT
-LEAST_LEVELS = 15  # on a dark belt those shares are within the ringing of JPEG
-TOLERANCE_PER_MEAN_NOISE = 5
+STANDS_OUT = 16  # the contrast at a place's limit
+# The least limits. Shadows and stains darken a belt by up to a fifth; little but an item brightens or tints it.
+DARKER, BRIGHTER, TINTED = 0.25 * STEPS_PER_LOG_UNIT, 0.2 * STEPS_PER_LOG_UNIT, 0.125 * STEPS_PER_LOG_UNIT
+LEAST_LEVELS = 14  # on a dark belt those shares are within the steps of JPEG
+LIMIT_PER_MEAN_NOISE = 5
+SHAKE_PX = 1.0  # by which the edges of scenery may move
 PATTERN_ALLOWANCE = 1.15
-LEARNING_RATE = 0.2
-NOISE_LEARNING_RATE = 0.4
-YOUNG_ADAPTATIONS = 6
-NOISE_EVERY = 8  # adaptations
-LEAST_BARE_SHARE = 0.15
-FAINTEST = 16  # the contrast of something that only just stands out
-
-_SURROUNDINGS = np.ones((6, 6), np.uint8)
+LEARNING_RATE, NOISE_LEARNING_RATE = 0.15, 0.08
+LIGHT_PATCH_SHARE = 0.4  # of the region: light changes smoothly over such a stretch, and an item does not
+LEAST_BARE_SHARE = 0.1
 
 CellBox = tuple[slice, slice]
 
 
 class Background:
-    """All pictures here are in `shade_and_tint`. It may be made from a lane that has items on it."""
+    """Pictures here are float32 `shade_and_tint`. It may be made from a lane that has items on it."""
 
-    def __init__(self, cells: Image, known_pattern: Pattern) -> None:
-        """`known_pattern` stands if none shows in this picture, where the load may hide it."""
-        self._noise: Image = np.zeros(cells.shape, np.float32)
-        self._zeros = np.zeros_like(cells)
-        self._load = np.zeros(cells.shape[:2], np.uint8)
-        self._adaptations = 0
-        rows = np.broadcast_to(row_colours(cells), cells.shape)
-        self._mean = rows.copy()
-        self.set_pattern(max(belt_pattern(cells[..., 0]), known_pattern))
-        items = cv2.morphologyEx(self.load(cells), cv2.MORPH_OPEN, np.ones((2, 2), np.uint8))
-        self._mean = cv2.blur(np.where(cv2.dilate(items, _SURROUNDINGS)[..., None], rows, cells), (5, 1))
-        self._recentre()
+    def __init__(self, cells: Image, pattern: Pattern, cell_px: int) -> None:
+        self.pattern, self._cell_px = pattern, cell_px
+        self._lessons = 0
+        self._bare_share = 1.0
+        self.mean = first_guess(cells)
+        self._noise: Image = np.zeros_like(cells)
+        self._set_limits()
+        guess, self.mean = self.mean, cv2.blur(cells, (5, 1))
+        np.copyto(self.mean, guess, where=_apart_from_sides(self._contrast(cells - guess))[..., None])
+        self._set_limits()
+        self._beneath = guess - self.mean  # the belt's difference from any scenery that lies on it
+        self._scenery = self._stands_out(self._beneath)
+        self._was_back = np.zeros_like(self._scenery)
 
-    @property
-    def is_young(self) -> bool:
-        return self._adaptations < YOUNG_ADAPTATIONS
+    def compare(self, cells: Image) -> tuple[Image, Image]:
+        """The difference from the bare belt in today's light, and its contrast."""
+        difference = cells - self.mean
+        bare = cv2.compare(self._contrast(difference), STANDS_OUT / 2, cv2.CMP_LE)
+        share = cv2.countNonZero(bare) / bare.size
+        light = cv2.mean(difference, bare)[:3] if share >= LEAST_BARE_SHARE else (0, 0, 0)
+        if share < 0.7 * self._bare_share:
+            # A leap in exposure hides the belt, and undoing it shows as much as before. A large item is not undone so.
+            leap = middle(difference[::3, ::3].reshape(-1, 3))
+            undone = np.count_nonzero(self._contrast(difference - leap) <= STANDS_OUT / 2) / bare.size
+            if 1.3 * share < undone < self._bare_share + 0.3:
+                light, share = leap, undone
+        self._bare_share = share
+        row = np.empty(cells.shape[1:], np.float32)  # a whole row adds far faster than one colour
+        row[:] = light
+        self.mean += row
+        difference -= row
+        return difference, self._contrast(difference)
 
-    def load(self, cells: Image) -> Image:
-        """A mask of the top left of each square of four cells that are not belt.
-
-        Asking for four removes noise, scratches and the seam.
-        """
-        belt = cv2.inRange(cv2.absdiff(cells, self._centre), self._zeros, self._tolerance)
-        belt = cv2.bitwise_or(belt[1:], belt[:-1])
-        cv2.bitwise_not(cv2.bitwise_or(belt[:, 1:], belt[:, :-1]), self._load[:-1, :-1])
-        return self._load
-
-    def contrast(self, patch: Image, box: CellBox) -> Image:
-        """How far each pixel of a finer picture of these cells is from the belt. Up to FAINTEST is belt."""
+    def fine_contrast(self, patch: Image, box: CellBox) -> Image:
+        """The contrast of a finer picture of these cells."""
         size = patch.shape[1::-1]
-        difference = cv2.absdiff(patch, cv2.resize(self._centre[box], size, interpolation=cv2.INTER_NEAREST))
-        tolerance = cv2.resize(self._tolerance[box], size, interpolation=cv2.INTER_NEAREST)
-        shade, red, green = cv2.split(cv2.divide(difference, tolerance, scale=FAINTEST))
-        return cv2.max(shade, cv2.max(red, green))
+        mean, up, down = (cv2.resize(known[box], size) for known in (self.mean, self._up, self._down))
+        return _contrast(patch - mean, up, down)
 
-    def adapt(self, cells: Image, load: Image) -> None:
-        """Follow the light everywhere, and learn the belt where it is clear of the load and its shadows."""
-        bare = cv2.bitwise_not(cv2.dilate(load, _SURROUNDINGS))
+    def paleness(self, difference: Image, contrast: Image) -> Image:
+        """Contrast that no shadow or stain could make: of what is no darker than the belt."""
+        shade, down = cv2.extractChannel(difference, 0), cv2.extractChannel(self._down, 0)
+        return cv2.copyTo(contrast, cv2.compare(shade * down, STANDS_OUT / 3, cv2.CMP_LT))
+
+    def learn(self, difference: Image, bare: Image) -> None:
+        """From the places that are clear of the load and its shadows. The others follow the light around them."""
         if cv2.countNonZero(bare) < LEAST_BARE_SHARE * bare.size:
             return
-        self._shift([now - known for now, known in zip(cv2.mean(cells, bare), cv2.mean(self._mean, bare), strict=True)])
-        cv2.accumulateWeighted(cells, self._mean, LEARNING_RATE, bare)
-        self._adaptations += 1
+        self._lessons += 1
+        known = cv2.copyTo(difference, bare)
+        rows, columns = bare.shape
+        small, patch = (columns // 4 + 1, rows // 4 + 1), (int(LIGHT_PATCH_SHARE * max(rows, columns) / 4) | 1,) * 2
+        shares = cv2.blur(cv2.resize(bare, small), patch)[..., None] / np.float32(255)
+        light = cv2.blur(cv2.resize(known, small), patch) / (shares + 0.2)
+        rate = max(LEARNING_RATE, 1 / (self._lessons + 1))
+        self.mean += cv2.addWeighted(known, rate, cv2.resize(light, (columns, rows)), 0.6 - rate, 0)
+        if cv2.hasNonZero(self._scenery):
+            self._uncover(difference)
         # Noise changes slowly: measure it at first, then now and again.
-        if self.is_young or self._adaptations % NOISE_EVERY == 0:
-            error = cv2.absdiff(cells, cv2.convertScaleAbs(self._mean))
-            cv2.accumulateWeighted(error, self._noise, NOISE_LEARNING_RATE, bare)
-            self._set_tolerance()
-        self._recentre()
+        if self._lessons < 8 or self._lessons % 3 == 0:
+            error = np.minimum(np.abs(difference), STANDS_OUT / self._up)
+            cv2.accumulateWeighted(error, self._noise, max(NOISE_LEARNING_RATE, 1 / (self._lessons + 1)), bare)
+            self._set_limits()
 
-    def match_light(self, cells: Image) -> None:
-        """Take up a jump in exposure or white balance, which moves most cells alike."""
-        self._shift(middle((cells[::3, ::3] - self._mean[::3, ::3]).reshape(-1, 3)).tolist())
-        self._recentre()
+    def absorb(self, difference: Image, where: CellBox | Image) -> None:
+        """Take what is there for scenery. What it hides is remembered, in case it goes."""
+        self.mean[where] += difference[where]
+        self._beneath[where] -= difference[where]
+        self._scenery = self._stands_out(self._beneath)
 
-    def absorb(self, cells: Image, before: Image, box: CellBox) -> None:
-        """Accept as scenery what is in this box and has not changed since `before`."""
-        still = (cv2.absdiff(cells[box], before[box]) <= self._tolerance[box]).all(axis=2, keepdims=True)
-        np.copyto(self._mean[box], cells[box], where=still)
-        self._recentre()
+    def _uncover(self, difference: Image) -> None:
+        is_back = cv2.subtract(self._scenery, self.changed(2 * (difference - self._beneath)))
+        # Twice running, or an item of that colour may only be passing.
+        gone, self._was_back = cv2.bitwise_and(is_back, self._was_back), is_back
+        if cv2.hasNonZero(gone):
+            self.absorb(self._beneath.copy(), gone > 0)
+
+    def _stands_out(self, difference: Image) -> Image:
+        return cv2.compare(self._contrast(-difference), STANDS_OUT / 2, cv2.CMP_GT)
 
     def set_pattern(self, pattern: Pattern) -> None:
         self.pattern = pattern
-        self._set_tolerance()
-        self._recentre()
+        self._set_limits()
 
-    def _set_tolerance(self) -> None:
-        darker = DARKER if self._adaptations >= SETTLED_ADAPTATIONS else UNSETTLED_DARKER
-        darker, brighter = (max(least, PATTERN_ALLOWANCE * self.pattern.depth) for least in (darker, BRIGHTER))
-        # Centring the uneven band of shades lets one absolute difference test it.
-        self._shade_offset = np.zeros(self._zeros.shape[1:], np.float32)
-        self._shade_offset[:, 0] = (brighter - darker) / 2
-        row_noise = cv2.reduce(self._noise, 1, cv2.REDUCE_AVG)
-        # A rail's edge or a band of light makes one row noisy in shade. In tint, only a pale item does.
-        row_noise[..., 1:] = middle(row_noise)[..., 1:]
-        by_row = np.maximum(TOLERANCE_PER_MEAN_NOISE * row_noise, ((darker + brighter) / 2, TINTED, TINTED))
-        row_shade = cv2.reduce(self._mean, 1, cv2.REDUCE_AVG)[..., :1]
-        by_row = np.maximum(by_row, LEAST_LEVELS * steps_per_level(row_shade))
-        self._tolerance = cv2.repeat(cv2.convertScaleAbs(by_row), 1, self._zeros.shape[1])
+    def changed(self, difference: Image) -> Image:
+        return cv2.compare(_contrast(difference, self._up, -self._up), STANDS_OUT, cv2.CMP_GT)
 
-    def _recentre(self) -> None:
-        self._centre = cv2.convertScaleAbs(np.maximum(self._mean + self._shade_offset, 0))
+    def _contrast(self, difference: Image) -> Image:
+        return _contrast(difference, self._up, self._down)
 
-    def _shift(self, colour: list[float]) -> None:
-        row = np.empty_like(self._shade_offset)  # a whole row adds far faster than one colour
-        row[:] = colour[:3]
-        self._mean += row
+    def _set_limits(self) -> None:
+        """Kept as the factors that turn a difference upwards, or downwards, into contrast."""
+        by_levels = LEAST_LEVELS * steps_per_level(cv2.extractChannel(self.mean, 0))
+        measured = np.maximum(cv2.blur(self._noise, (5, 3)) * LIMIT_PER_MEAN_NOISE, cv2.merge([by_levels] * 3))
+        edges = cv2.morphologyEx(self.mean, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+        measured = np.maximum(measured, edges * (SHAKE_PX / self._cell_px))
+        least = np.full(measured.shape[1:], TINTED, np.float32)
+        least[:, 0] = max(BRIGHTER, PATTERN_ALLOWANCE * self.pattern.depth)
+        self._up = STANDS_OUT / np.maximum(measured, least)
+        least[:, 0] = max(DARKER, PATTERN_ALLOWANCE * self.pattern.depth)
+        self._down = -STANDS_OUT / np.maximum(measured, least)
+
+
+def _contrast(difference: Image, up: Image, down: Image) -> Image:
+    shade, red, green = cv2.split(cv2.convertScaleAbs(cv2.max(difference * up, difference * down)))
+    return cv2.max(shade, cv2.max(red, green))
+
+
+def _apart_from_sides(contrast: Image) -> Image:
+    """What stands out, with its shadow. What is thin, long or at a side of the lane is more likely a rail."""
+    load = cv2.morphologyEx(cv2.compare(contrast, STANDS_OUT, cv2.CMP_GT), cv2.MORPH_OPEN, np.ones((3, 3)))
+    _, labels, boxes, _ = cv2.connectedComponentsWithStats(load)
+    _, top, length, width = boxes.T[:4]
+    load[((top < 3) | (top + width > len(load) - 3) | (length > load.shape[1] / 2))[labels]] = 0
+    return cv2.dilate(load, np.ones((7, 7))) > 0

@@ -27,13 +27,26 @@ def middle(values: np.ndarray) -> np.ndarray:
     return np.sort(values, axis=0)[len(values) // 2]
 
 
-def row_colours(cells: Image) -> Image:
+def first_guess(cells: Image) -> Image:
+    """The bare belt as a colour for each row, under light that changes smoothly along the lane."""
+    columns = cells.shape[1]
+    along = np.linspace(-1, 1, columns)
+    by_column = middle(cells - _row_colours(cells))
+    typical = np.ones(columns, bool)
+    for _ in range(3):  # leave out the columns that items fill
+        light = np.vander(along, 3) @ np.polyfit(along[typical], by_column[typical], 2)
+        misfit = np.abs(by_column - light).sum(axis=1)
+        typical = misfit <= middle(misfit)
+    light = light.astype(np.float32)
+    return _row_colours(cells - light) + light
+
+
+def _row_colours(values: Image) -> Image:
     """The belt's colour in each row of cells.
 
     Items keep off the lane's sides, so this works inwards from them and takes in each row the cells most like the last.
     """
-    rows, columns = cells.shape[:2]
-    values = cells.astype(np.float32)
+    rows, columns = values.shape[:2]
     colours = np.empty((rows, 1, 3), np.float32)
     for inwards in (range(rows // 2), range(rows - 1, rows // 2 - 1, -1)):
         colour = middle(values[inwards[0]])

@@ -8,22 +8,26 @@ import cv2
 import numpy as np
 
 from sorter.camera.frame import Frame, Image
-from sorter.vision.background import FAINTEST, Background, CellBox
+from sorter.vision.background import STANDS_OUT, Background, CellBox
 from sorter.vision.colour import shade_and_tint
-from sorter.vision.crop import Cutout
-from sorter.vision.finding import Blob
+from sorter.vision.crop import Cutout, resized
+from sorter.vision.geometry import Geometry
 from sorter.vision.region import Region
+from sorter.vision.segmenter import SHARP_EDGE_SHARE, Blob, Look
 from sorter.vision.splitting import Outline, Size, split
 
 # Larger blobs are outlined at a lower resolution; their crops keep the camera's.
 MOST_PIXELS = 160 * 160
 # A mark on the belt barely stands out. Something as faint is an item only if it is also large.
-CLEAR_CONTRAST = 1.7 * FAINTEST
-FAINT_ITEM_SIZES = 4  # times the smallest item
+CLEAR_CONTRAST = 1.5 * STANDS_OUT
+FAINT_ITEM_SIZES = 3  # times the smallest item
 HIDDEN_CHORD_SHARE = 0.75
 LEAST_ITEM_PX = 7
 CROP_MARGIN_PX = 4
-MARGINS_CELLS = (1, 4, 12)
+MARGINS_CELLS = (2, 8, 32, 128)
+CRACK_SHARE = 0.05
+PALE_GROWTH = 1.25  # pale matter that adds less to an item is its reflection
+SHORTEST_SCRATCH = 4  # times its width
 
 _RIM = np.ones((5, 5), np.uint8)
 _THREE_BY_THREE = np.ones((3, 3), np.uint8)
@@ -31,104 +35,148 @@ _THREE_BY_THREE = np.ones((3, 3), np.uint8)
 
 @dataclass(frozen=True, slots=True)
 class Piece:
-    """One item's appearance in one frame, in lane pixels."""
+    """One item's appearance in one frame, in belt pixels."""
 
-    tail: int
-    top: int
-    nose: int
-    bottom: int
+    tail: float
+    top: float
+    nose: float
+    bottom: float
+    outline: np.ndarray
     area_px2: float
     length_mm: float
     width_mm: float
     cutout: Cutout
-    doubtful: bool  # it may be two items, or a good part of it is out of the picture
-    cut_off: bool  # by a side of the examined picture that is not the region's own
+    is_single: bool  # else it may be two items, or part of one
+    overhangs: bool  # a good part of it is beyond a side of the region
+    is_mark: bool
+    at_entry: bool
+    at_exit: bool
+
+    @property
+    def is_clear(self) -> bool:
+        return self.is_single and not (self.overhangs or self.at_entry or self.at_exit)
 
 
-def examine(frame: Frame, region: Region, background: Background, blob: Blob, usual: Size) -> list[Piece]:
-    """A pale or patchy item can reach well beyond its blob, so the picture is widened until no piece is cut off."""
+def examine(
+    frame: Frame, region: Region, geometry: Geometry, background: Background, look: Look, blob: Blob, usual: Size
+) -> list[Piece]:
+    """A pale or patchy item can reach well beyond its blob, so the picture is widened until no outline is cut off."""
     for margin in MARGINS_CELLS:
-        box = blob.cells(region, margin)
-        pieces = [piece for piece in _pieces(frame, region, background, box, usual) if _belongs(piece, blob, region)]
-        if not any(piece.cut_off for piece in pieces):
+        patch = _Patch(frame, region, background, blob.cells(region, margin))
+        wholes = [outline for outline in patch.outlines(look) if patch.belongs(outline, blob)]
+        if not any(map(patch.cuts_off, wholes)):
             break
-    return pieces
-
-
-def _belongs(piece: Piece, blob: Blob, region: Region) -> bool:
-    """Neighbours may reach into the margin."""
-    return any(
-        2 * outer.tail - region.cell_px <= inner.tail + inner.nose <= 2 * outer.nose + region.cell_px
-        and 2 * outer.top <= inner.top + inner.bottom <= 2 * outer.bottom
-        for inner, outer in ((piece, blob), (blob, piece))
-    )
-
-
-def _pieces(frame: Frame, region: Region, background: Background, box: CellBox, usual: Size) -> list[Piece]:
-    cell = region.cell_px
-    tail, top = box[1].start * cell, box[0].start * cell
-    patch = region.patch(frame, tail, top, box[1].stop * cell, box[0].stop * cell)
-    step = math.ceil(math.sqrt(patch.shape[0] * patch.shape[1] / MOST_PIXELS))
-    small = patch if step == 1 else cv2.resize(patch, (max(patch.shape[1] // step, 1), max(patch.shape[0] // step, 1)))
-    zoom = np.divide(patch.shape[1::-1], small.shape[1::-1]) if step > 1 else None
-    colours = shade_and_tint(small)
-    contrast = background.contrast(colours, box)
-    least_radius = region.smallest_item_px / 4 / step
-    goes_on = (tail > 0, top > 0, box[1].stop < region.columns, box[0].stop < region.rows)
-
     pieces = []
-    for whole in _outlines(contrast):
-        if max(cv2.boundingRect(whole)[2:]) * step < max(0.8 * region.smallest_item_px, LEAST_ITEM_PX):
-            continue
-        outlines, certain = split(
-            whole, colours[..., 0], max(least_radius, 2), Size(usual.width / step, usual.area / step**2)
-        )
-        for outline in outlines:
-            x, y, width, height = cv2.boundingRect(outline)
-            is_small = min(width, height) * step < FAINT_ITEM_SIZES * region.smallest_item_px
-            if is_small and _is_faint(contrast[y : y + height, x : x + width]):
-                continue
-            touches = (x == 0, y == 0, x + width == small.shape[1], y + height == small.shape[0])
-            cut_off = any(map(and_, touches, goes_on))
-            if zoom is not None:
-                outline = ((outline + 0.5) * zoom).astype(np.int32)
-            pieces.append(_piece(outline, certain, cut_off, patch, tail, top, region))
+    least_radius = max(region.smallest_item_px / 4 / patch.step, 2)
+    for whole in wholes:
+        outlines, certain = split(whole, patch.colours, least_radius, usual.shrunk(patch.step))
+        is_faint, is_soft = patch.faintness(whole)
+        if not is_soft:
+            pieces += [patch.piece(outline, certain, is_faint, geometry) for outline in outlines]
     return pieces
 
 
-def _outlines(contrast: Image) -> list[Outline]:
-    loose = cv2.morphologyEx(cv2.compare(contrast, FAINTEST, cv2.CMP_GT), cv2.MORPH_CLOSE, _THREE_BY_THREE)
-    # Blur and JPEG smear a strong colour outwards, so an edge lies at half the contrast found beside it.
-    half_beside = cv2.convertScaleAbs(cv2.dilate(contrast, _RIM), alpha=0.45)
-    mask = cv2.compare(contrast, cv2.max(half_beside, FAINTEST), cv2.CMP_GT)
-    mask = cv2.morphologyEx(cv2.bitwise_or(mask, cv2.erode(loose, _RIM)), cv2.MORPH_OPEN, _THREE_BY_THREE)
-    return list(cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0])
+class _Patch:
+    def __init__(self, frame: Frame, region: Region, background: Background, box: CellBox) -> None:
+        self._region, self._box, cell = region, box, region.cell_px
+        self._tail, self._top = box[1].start * cell, box[0].start * cell
+        self._bgr = bgr = region.patch(frame, self._tail, self._top, box[1].stop * cell, box[0].stop * cell)
+        height, width = bgr.shape[:2]
+        self.step = step = math.ceil(math.sqrt(height * width / MOST_PIXELS))
+        small = bgr if step == 1 else resized(bgr, max(width // step, 1), max(height // step, 1))
+        self._zoom = (width / small.shape[1], height / small.shape[0])
+        self.colours = colours = shade_and_tint(small)
+        self._contrast = background.fine_contrast(colours, box)
+        self._goes_on = (self._tail > 0, self._top > 0, box[1].stop < region.columns, box[0].stop < region.rows)
 
+    def outlines(self, look: Look) -> list[Outline]:
+        # A belt's weave may stand out pixel by pixel, but not cell by cell.
+        near_load = cv2.dilate(cv2.compare(look.contrast[self._box], STANDS_OUT, cv2.CMP_GT), _THREE_BY_THREE)
+        contrast = self._contrast & cv2.resize(near_load, self._contrast.shape[::-1], interpolation=cv2.INTER_NEAREST)
+        # Print or a gleam may match the belt in a line across an item, the wider the larger the item.
+        crack = np.ones((max(int(CRACK_SHARE * min(contrast.shape)) | 1, 3),) * 2, np.uint8)
+        loose = cv2.morphologyEx(cv2.compare(contrast, STANDS_OUT, cv2.CMP_GT), cv2.MORPH_CLOSE, crack)
+        # Blur and JPEG smear a strong colour outwards, so an edge lies at half the contrast found beside it.
+        half_beside = cv2.convertScaleAbs(cv2.dilate(contrast, _RIM), alpha=0.45)
+        mask = cv2.compare(contrast, cv2.max(half_beside, STANDS_OUT), cv2.CMP_GT)
+        mask = cv2.morphologyEx(cv2.bitwise_or(mask, cv2.erode(loose, _RIM)), cv2.MORPH_OPEN, _THREE_BY_THREE)
+        if look.pale is not None and cv2.hasNonZero(pale := look.pale[self._box]):
+            with_pale = mask | cv2.compare(cv2.resize(pale, mask.shape[::-1]), 127, cv2.CMP_GT)
+            if cv2.countNonZero(with_pale) > PALE_GROWTH * cv2.countNonZero(mask):
+                mask = with_pale
+        least_px = max(0.8 * self._region.smallest_item_px, LEAST_ITEM_PX)
+        outlines = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+        return [outline for outline in outlines if max(cv2.boundingRect(outline)[2:]) * self.step >= least_px]
 
-def _is_faint(contrast: Image) -> bool:
-    return cv2.countNonZero(cv2.compare(contrast, CLEAR_CONTRAST, cv2.CMP_GT)) < 0.15 * contrast.size
+    def belongs(self, outline: Outline, blob: Blob) -> bool:
+        """Neighbours may reach into the margin."""
+        x, y, width, height = cv2.boundingRect(outline)
+        cell, (along, across) = self._region.cell_px, self._zoom
+        tail, top = (self._tail + x * along) / cell, (self._top + y * across) / cell
+        own = (tail, top, tail + width * along / cell, top + height * across / cell)
+        return any(
+            2 * outer[0] - 1 <= inner[0] + inner[2] <= 2 * outer[2] + 1
+            and 2 * outer[1] <= inner[1] + inner[3] <= 2 * outer[3]
+            for inner, outer in ((own, blob), (blob, own))
+        )
 
+    def cuts_off(self, outline: Outline) -> bool:
+        """By a side that is not the region's own."""
+        x, y, width, height = cv2.boundingRect(outline)
+        touches = (x == 0, y == 0, x + width == self.colours.shape[1], y + height == self.colours.shape[0])
+        return any(map(and_, touches, self._goes_on))
 
-def _piece(outline: Outline, certain: bool, cut_off: bool, patch: Image, tail: int, top: int, region: Region) -> Piece:
-    x, y, width, height = cv2.boundingRect(outline)
-    left, upper = max(x - CROP_MARGIN_PX, 0), max(y - CROP_MARGIN_PX, 0)
-    bgr = patch[upper : y + height + CROP_MARGIN_PX, left : x + width + CROP_MARGIN_PX]
-    mask = np.zeros(bgr.shape[:2], np.uint8)
-    cv2.drawContours(mask, [outline], 0, 255, cv2.FILLED, offset=(-left, -upper))
+    def faintness(self, outline: Outline) -> tuple[bool, bool]:
+        """Whether it barely stands out; and whether it also fades away at its edge, as a stain or a gleam does."""
+        inside = np.zeros(self._contrast.shape, np.uint8)
+        cv2.drawContours(inside, [outline], 0, 255, cv2.FILLED)
+        if (strength := cv2.mean(self._contrast, inside)[0]) > CLEAR_CONTRAST:
+            return False, False
+        near = cv2.dilate(inside, _RIM)
+        return True, cv2.mean(self._contrast, cv2.dilate(near, _RIM) - near)[0] > SHARP_EDGE_SHARE * strength
 
-    top, tail = top + y, tail + x
-    sides = [row for row, touches in ((0, top == 0), (-1, top + height >= region.rows * region.cell_px)) if touches]
-    # Outlines run through the middles of the edge pixels.
-    short_px, long_px = sorted(side + 1 for side in cv2.minAreaRect(outline)[1])
-    return Piece(
-        tail,
-        top,
-        tail + width,
-        top + height,
-        cv2.contourArea(outline),
-        long_px * region.mm_per_pixel,
-        short_px * region.mm_per_pixel,
-        Cutout(bgr, mask, region.mm_per_pixel),
-        cut_off or not certain or any(np.count_nonzero(mask[row]) > HIDDEN_CHORD_SHARE * width for row in sides),
-        cut_off,
-    )
+    def piece(self, outline: Outline, certain: bool, is_faint: bool, geometry: Geometry) -> Piece:
+        region, cut_off = self._region, self.cuts_off(outline)
+        x, y, width, height = cv2.boundingRect(outline)
+        if self.step > 1:
+            outline = ((outline + 0.5) * self._zoom).astype(np.int32)
+            x, y, width, height = cv2.boundingRect(outline)
+        left, upper = max(x - CROP_MARGIN_PX, 0), max(y - CROP_MARGIN_PX, 0)
+        bgr = self._bgr[upper : y + height + CROP_MARGIN_PX, left : x + width + CROP_MARGIN_PX]
+        mask = np.zeros(bgr.shape[:2], np.uint8)
+        cv2.drawContours(mask, [outline], 0, 255, cv2.FILLED, offset=(-left, -upper))
+
+        tail, top, edge = self._tail + x, self._top + y, self.step
+        sides = [
+            row
+            for row, touches in (
+                (y - upper, top < edge),
+                (y - upper + height - 1, top + height > region.side_px - edge),
+            )
+            if touches
+        ]
+        in_lane, origin = cv2.convexHull(outline), (self._tail + 0.5, self._top + 0.5)
+        hull = geometry.points_on_belt(np.add(in_lane, origin, dtype=np.float32))
+        scale = math.sqrt((cv2.contourArea(hull) + 1) / (cv2.contourArea(in_lane) + 1))
+        # Outlines run through the middles of the edge pixels.
+        short_px, long_px = sorted(side + 1 for side in cv2.minAreaRect(hull)[1])
+        along, across = hull[:, 0].T.tolist()
+        area_px2 = cv2.contourArea(outline) * scale**2
+        sizes = area_px2 / long_px / region.smallest_item_px  # its mean width
+        is_scratch = sizes < 1 and long_px > SHORTEST_SCRATCH * sizes * region.smallest_item_px
+        return Piece(
+            min(along) - 0.5,
+            min(across) - 0.5,
+            max(along) + 0.5,
+            max(across) + 0.5,
+            geometry.points_on_belt(np.add(cv2.approxPolyDP(outline, 1, True), origin, dtype=np.float32)),
+            area_px2,
+            long_px * region.mm_per_pixel,
+            short_px * region.mm_per_pixel,
+            Cutout(bgr, mask, scale * region.mm_per_pixel),
+            certain and not cut_off,
+            any(np.count_nonzero(mask[row]) > HIDDEN_CHORD_SHARE * width for row in sides),
+            sizes < (FAINT_ITEM_SIZES if is_faint else 0.4) or is_scratch,
+            tail < edge,
+            tail + width > region.end_px - edge,
+        )

@@ -24,6 +24,7 @@ HEAPED_LOBE_SHARE = 0.55
 # Times the usual item's area: a dented outline this large may be a pair, or a heap.
 PAIR_AREAS, HEAP_AREAS = 1.45, 1.7
 NOTCH_SHARE = 0.22  # of the distance between two notches
+LIKE_COLOUR = (40, 12, 12)
 LEAST_EDGE = 8
 MOST_LOBES = 200
 
@@ -31,12 +32,17 @@ MOST_LOBES = 200
 class Size(NamedTuple):
     width: float = 0.0
     area: float = 0.0
+    colour: tuple[float, ...] = ()  # in `shade_and_tint`
+    is_settled: bool = False  # several items have had about this size
+
+    def shrunk(self, step: int) -> "Size":
+        return Size(self.width / step, self.area / step**2, self.colour, self.is_settled)
 
 
-def split(outline: Outline, shade: Image, least_radius: float, usual: Size) -> tuple[list[Outline], bool]:
+def split(outline: Outline, colours: Image, least_radius: float, usual: Size) -> tuple[list[Outline], bool]:
     """The outlines, and whether each is surely one whole item.
 
-    `shade` is the picture that the outline is from. `usual` is the size of items seen singly, in its pixels.
+    `colours` is the picture that the outline is from. `usual` is the size of items seen singly, in its pixels.
     """
     area = cv2.contourArea(outline)
     if cv2.contourArea(cv2.convexHull(outline)) - area < DENTS_SHARE * area + JAGGEDNESS * area**0.5:
@@ -54,13 +60,13 @@ def split(outline: Outline, shade: Image, least_radius: float, usual: Size) -> t
         return halves, True
 
     # In a heap, items hide each other's necks, and only the edges between them remain.
-    if 0 < HEAP_AREAS * usual.area < area:
+    inside = cv2.copyMakeBorder(colours[y : y + height, x : x + width], 1, 1, 1, 1, cv2.BORDER_REPLICATE)
+    if 0 < HEAP_AREAS * usual.area < area and (usual.is_settled or _is_coloured(inside, mask, usual.colour)):
         usual_radius = usual.width / 2
-        inside = cv2.copyMakeBorder(shade[y : y + height, x : x + width], 1, 1, 1, 1, cv2.BORDER_REPLICATE)
-        cores = _cores(_depth_within_edges(mask, inside), max(least_radius, LEAST_LOBE_SHARE * usual_radius))
+        cores = _cores(_depth_within_edges(mask, inside[..., 0]), max(least_radius, LEAST_LOBE_SHARE * usual_radius))
         if len(cores) > 1 and cores[1][1] > NECK_SHARE * HEAPED_LOBE_SHARE * usual_radius:
             return _shared_out(mask, cores, origin), False
-    return [outline], len(parts) == 1 and not 0 < PAIR_AREAS * usual.area < area
+    return [outline], len(parts) == 1 and not (usual.is_settled and PAIR_AREAS * usual.area < area)
 
 
 def _cut_between_notches(outline: Outline) -> list[Outline] | None:
@@ -78,6 +84,11 @@ def _cut_between_notches(outline: Outline) -> list[Outline] | None:
     deep = deepest[0][3] / 256 > NOTCH_SHARE * np.linalg.norm(outline[first] - outline[second])
     rounded = all(_solidity(half) > ITEM_SOLIDITY for half in halves)
     return halves if deep and rounded and smaller > LEAST_LOBE_SHARE * larger else None
+
+
+def _is_coloured(colours: Image, mask: Image, colour: tuple[float, ...]) -> bool:
+    means = cv2.mean(colours, mask)
+    return all(abs(mean - own) < most for mean, own, most in zip(means, colour, LIKE_COLOUR, strict=False))
 
 
 def _solidity(outline: Outline) -> float:

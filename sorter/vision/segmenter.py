@@ -1,0 +1,216 @@
+"""Part a lane's picture into bare belt and load, cell by cell. It knows nothing of items."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from sorter.camera.frame import Frame, Image
+from sorter.vision.background import STANDS_OUT, Background, CellBox
+from sorter.vision.bare_belt import Pattern, belt_pattern
+from sorter.vision.colour import STEPS_PER_LOG_UNIT, shade_and_tint
+from sorter.vision.region import Region
+
+DARKEST_PICTURE, BRIGHTEST_PICTURE = 10, 250
+STRAY_PIXEL_SHARE = 0.005
+# A sensor's noise changes a picture by more than the first on average, and whatever moves by the second somewhere.
+REPEAT_MEAN_LEVELS, REPEAT_LEVELS = 0.5, 12
+HOLE_DEPTH = 1.1 * STEPS_PER_LOG_UNIT  # a third of the belt's brightness; ribs are shallower
+PATTERN_EVERY_S = 3.0
+LEARN_EVERY_S = 0.3
+SCENERY_AFTER_CELLS, STUCK_LOOKS = 6, 10
+SHARP_EDGE_SHARE = 0.45  # of the contrast inside, just outside
+STAY_SHARE = 0.15  # of its length: how far the edges of something that stays put may waver
+BROAD_SIZES = 3  # times the smallest item: what is this broad needs only half the contrast
+
+_SQUARE = np.ones((2, 2), np.uint8)
+_RIM = np.ones((3, 3), np.uint8)
+_SURROUNDINGS = np.ones((5, 5), np.uint8)
+
+
+class Blob(NamedTuple):
+    """A patch of load: a box of cells, and the outline within it."""
+
+    tail: int
+    top: int
+    nose: int
+    bottom: int
+    outline: np.ndarray
+
+    def cells(self, region: Region, margin: int = 0) -> CellBox:
+        return (
+            slice(max(self.top - margin, 0), min(self.bottom + margin, region.rows)),
+            slice(max(self.tail - margin, 0), min(self.nose + margin, region.columns)),
+        )
+
+
+class Stay(NamedTuple):
+    """A blob that has kept its place in the picture."""
+
+    blob: Blob
+    difference: Image
+    from_px: float
+    looks: int
+
+
+@dataclass(frozen=True, slots=True)
+class Look:
+    """One frame of one lane, in cells."""
+
+    time_s: float
+    cells: Image
+    difference: Image
+    contrast: Image
+    load: Image  # a mask of all that stands out
+    pale: Image | None  # of the part of that which does so only by its breadth
+    bare: Image  # and of what is clear of that and its shadows
+    blobs: list[Blob]
+
+    def strength(self, blob: Blob) -> float:
+        """The mean contrast of the load in its box."""
+        box = np.s_[blob.top : blob.bottom, blob.tail : blob.nose]
+        return cv2.mean(self.contrast[box], self.load[box])[0]
+
+
+def solid(mask: Image) -> Image:
+    """Asking for four cells in a square removes noise, scratches and the seam."""
+    return cv2.dilate(cv2.erode(mask, _SQUARE, anchor=(0, 0), borderValue=0), _SQUARE, anchor=(1, 1))
+
+
+def blobs_of(mask: Image) -> list[Blob]:
+    outlines = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    boxes = map(cv2.boundingRect, outlines)
+    return [Blob(x, y, x + w, y + h, outline) for (x, y, w, h), outline in zip(boxes, outlines, strict=True)]
+
+
+class Segmenter:
+    def __init__(self, region: Region) -> None:
+        self._region = region
+        self.background: Background
+        self.picture_fault: str | None = None
+        self._broad = np.ones(
+            (min(max(round(BROAD_SIZES * region.smallest_item_px / region.cell_px), 5), 9) | 1,) * 2, np.uint8
+        )
+        self._last: Look | None = None
+        self._learnt_s = self._pattern_s = -np.inf
+        self._lessons = 0
+        self._pattern = Pattern()
+        self._stuck = np.zeros((region.rows, region.columns), np.uint8)
+        self._stuck_from_px, self._stuck_looks = 0.0, STUCK_LOOKS
+        self._stays: list[Stay] = []
+
+    def is_repeat(self, frame: Frame, previous: Frame) -> bool:
+        """A repeat would pass for a stopped belt."""
+        region = self._region
+        line = region.middle_line(frame)
+        if cv2.norm(line, region.middle_line(previous), cv2.NORM_L1) > REPEAT_MEAN_LEVELS * line.size:
+            return False
+        cells = region.cells(frame)
+        return cv2.norm(cells, region.cells(previous), cv2.NORM_INF) <= REPEAT_LEVELS and not _picture_fault(cells)
+
+    def look(self, frame: Frame, time_s: float) -> Look | None:
+        """None while there is a `picture_fault`."""
+        bgr = self._region.cells(frame)
+        self.picture_fault = _picture_fault(bgr)
+        if self.picture_fault:
+            return None
+        cells = shade_and_tint(bgr).astype(np.float32)
+        if self._last is None:
+            self._pattern, self._pattern_s = belt_pattern(cells[..., 0]), time_s
+            self.background = Background(cells, self._pattern, self._region.cell_px)
+        difference, contrast = self.background.compare(cells)
+        load = solid(cv2.compare(contrast, STANDS_OUT, cv2.CMP_GT))
+        if (pale := self._pale(difference, contrast, load)) is not None:
+            load |= pale
+        blobs = blobs_of(load)
+        if (pattern := self.background.pattern).depth > HOLE_DEPTH:
+            # What shows through a hole is no item, and an item smaller than a hole would have fallen through.
+            blobs = [blob for blob in blobs if max(blob.nose - blob.tail, blob.bottom - blob.top) > pattern.pitch_cells]
+            load = cv2.drawContours(np.zeros_like(load), [blob.outline for blob in blobs], -1, 255, cv2.FILLED)
+        look = Look(time_s, cells, difference, contrast, load, pale, ~cv2.dilate(load, _SURROUNDINGS), blobs)
+        self._last = self._last or look
+        return look
+
+    def learn(self, look: Look, travel_px: float) -> None:
+        """Take in the bare belt, and as scenery whatever has stayed put while the belt moved."""
+        region, last = self._region, self._last
+        assert last
+        self._stays = [self._stay_of(blob, look, travel_px) for blob in look.blobs]
+        scenery = [
+            blob for blob, stay in zip(look.blobs, self._stays, strict=True) if self._is_scenery(stay, look, travel_px)
+        ]
+        self._stuck &= look.load
+        self._stuck_looks += 1
+        if not scenery and self._lessons >= 8 and look.time_s < self._learnt_s + LEARN_EVERY_S:
+            return
+        self._last, self._learnt_s, self._lessons = look, look.time_s, self._lessons + 1
+        self.background.learn(look.difference, look.bare)
+        for blob in scenery:
+            self.background.absorb(look.difference, blob.cells(region, 1))
+        # Nothing that rides the belt and fits the region keeps one colour at one place for longer than that.
+        if cv2.hasNonZero(self._stuck):
+            self._stuck &= ~self.background.changed(look.difference - last.difference)
+        if not cv2.hasNonZero(self._stuck):
+            self._stuck, self._stuck_from_px, self._stuck_looks = look.load.copy(), travel_px, 0
+        elif self._stuck_looks >= STUCK_LOOKS and abs(travel_px - self._stuck_from_px) > region.length_px:
+            self.background.absorb(look.difference, self._stuck > 0)
+            self._stuck[:] = 0
+        if look.time_s >= self._pattern_s + PATTERN_EVERY_S:
+            # A load can hide a pattern or mimic one, but hardly twice running.
+            seen, self._pattern_s = belt_pattern(look.cells[..., 0]), look.time_s
+            if seen.depth and self._pattern.depth:
+                self.background.set_pattern(min(seen, self._pattern))
+            self._pattern = seen
+
+    def _pale(self, difference: Image, contrast: Image, load: Image) -> Image | None:
+        """What has only half the contrast, but is broad and ends at an edge. A gleam fades away instead."""
+        clear_of_load = ~cv2.dilate(load, _RIM)
+        if cv2.countNonZero(cv2.compare(contrast, STANDS_OUT / 2, cv2.CMP_GT) & clear_of_load) < self._broad.size:
+            return None
+        paleness = cv2.blur(self.background.paleness(difference, contrast), (3, 3))
+        broad = cv2.morphologyEx(
+            cv2.compare(paleness, STANDS_OUT / 2, cv2.CMP_GE), cv2.MORPH_OPEN, self._broad, borderValue=0
+        )
+        pale = np.zeros_like(load)
+        for blob in blobs_of(broad):
+            box = blob.cells(self._region, 3)
+            inside = np.zeros_like(load[box])
+            cv2.drawContours(inside, [blob.outline], 0, 255, cv2.FILLED, offset=(-box[1].start, -box[0].start))
+            own, near = inside & clear_of_load[box], cv2.dilate(inside, _RIM)
+            around = (cv2.dilate(near, _SURROUNDINGS) - near) & clear_of_load[box]
+            is_sharp = cv2.mean(contrast[box], around)[0] < SHARP_EDGE_SHARE * cv2.mean(contrast[box], own)[0]
+            if is_sharp and cv2.countNonZero(own) >= self._broad.size:
+                pale[box] |= inside
+        return pale
+
+    def _stay_of(self, blob: Blob, look: Look, travel_px: float) -> Stay:
+        tail, top, nose, bottom, _ = blob
+        leeway = 1 + STAY_SHARE * (nose - tail)
+        for stay in self._stays:
+            first = stay.blob
+            if (
+                abs(first.tail - tail)
+                <= leeway
+                >= max(abs(first.nose - nose), abs(first.top - top), abs(first.bottom - bottom))
+            ):
+                return stay._replace(looks=stay.looks + 1)
+        return Stay(blob, look.difference, travel_px, 1)
+
+    def _is_scenery(self, stay: Stay, look: Look, travel_px: float) -> bool:
+        if stay.looks < 3 or (length := stay.blob.nose - stay.blob.tail) == self._region.columns:
+            return False  # the latter has no ends by which to tell
+        if abs(travel_px - stay.from_px) / self._region.cell_px < SCENERY_AFTER_CELLS + 2 * STAY_SHARE * length:
+            return False
+        box = stay.blob.cells(self._region)
+        changed = self.background.changed(look.difference - stay.difference)
+        return cv2.mean(changed[box])[0] < 255 * STAY_SHARE
+
+
+def _picture_fault(bgr: Image) -> str | None:
+    if DARKEST_PICTURE < sum(cv2.mean(bgr)) / 3 < BRIGHTEST_PICTURE:
+        return None
+    values = bgr.reshape(-1)
+    if np.count_nonzero(values > 2 * DARKEST_PICTURE) < STRAY_PIXEL_SHARE * values.size:
+        return "too_dark"
+    return "washed_out" if np.count_nonzero(values < BRIGHTEST_PICTURE) < STRAY_PIXEL_SHARE * values.size else None
