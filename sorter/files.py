@@ -9,6 +9,7 @@ from pathlib import Path
 
 from sorter.errors import InputError
 
+MOST_LABEL_BYTES = 1024 * 1024
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -31,10 +32,22 @@ def read_bytes(path: Path, what: str, most_bytes: int) -> bytes:
 
 
 def read_text(path: Path, what: str, most_bytes: int) -> str:
-    try:
-        return read_bytes(path, what, most_bytes).decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise InputError(f"The {what} {path} is not UTF-8 text. Save it again with the encoding UTF-8.") from error
+    with suppress(UnicodeDecodeError):
+        if "\0" not in (text := read_bytes(path, what, most_bytes).decode("utf-8-sig")):
+            return text
+    raise InputError(f"The {what} {path} is not UTF-8 text. Save it again with the encoding UTF-8.")
+
+
+def read_labels(path: Path, count: int | None = None) -> list[str]:
+    """One on each line. A blank line may stand for a class, so it is passed over only if the rest come to `count`."""
+    lines = [normal_name(line) for line in read_text(path, "list of labels", MOST_LABEL_BYTES).splitlines()]
+    filled = [index for index, line in enumerate(lines) if line]
+    if filled and len(filled) != count and "" in lines[filled[0] : filled[-1]]:
+        raise InputError(
+            f"{path}, line {lines.index('', filled[0]) + 1} is blank. "
+            "Delete that line or, if it stands for a class, name the class."
+        )
+    return [lines[index] for index in filled]
 
 
 def made_folder(folder: Path) -> Path:

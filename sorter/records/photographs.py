@@ -40,10 +40,14 @@ warnings.filterwarnings("ignore", module=r"PIL\.TiffImagePlugin")  # remarks on 
 
 
 def is_clutter(name: str) -> bool:
-    return name.startswith(".") or name in _SYSTEM_FOLDERS
+    return name.startswith((".", "~$")) or name in _SYSTEM_FOLDERS
 
 
 def pictures_under(folder: Path) -> Iterator[Path]:
+    return (path for path in files_under(folder) if path.suffix.lower() in SUFFIXES)
+
+
+def files_under(folder: Path) -> Iterator[Path]:
     """In name order, at any depth, without what operating systems leave behind."""
 
     def refuse(error: OSError) -> None:
@@ -56,8 +60,7 @@ def pictures_under(folder: Path) -> Iterator[Path]:
             continue
         visited.add(real)
         folders[:] = sorted(name for name in folders if not is_clutter(name))
-        paths = (Path(parent, name) for name in sorted(files) if not is_clutter(name))
-        yield from (path for path in paths if path.suffix.lower() in SUFFIXES)
+        yield from (Path(parent, name) for name in sorted(files) if not is_clutter(name))
 
 
 @contextmanager

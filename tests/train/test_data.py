@@ -11,7 +11,7 @@ from train.drawing import bean, write_photo
 
 from sorter.errors import InputError
 from sorter_train.data.dataset import opened_data
-from sorter_train.data.layouts import Part, entries_in
+from sorter_train.data.layouts import Part, labelled_in
 from sorter_train.data.splitting import fold_numbers, set_aside, split
 from sorter_train.data.spoiling import spoiled
 from sorter_train.data.store import Store
@@ -33,14 +33,7 @@ def test_clutter_is_ignored_and_accents_have_one_spelling(tmp_path, rng):
         write_photo(tmp_path / name, "good", rng)
     for name in ("no/._c.jpeg", "no/Thumbs.db", ".DS_Store", "LICENSE"):
         (tmp_path / name).write_bytes(b"clutter")
-    assert Counter(entry.label for entry in entries_in(tmp_path)) == {"café": 2, "no": 1}
-
-
-def test_a_folder_above_the_labels_is_not_taken_for_one(tmp_path, rng):
-    for label in ("good", "bad"):
-        write_photo(tmp_path / "set" / label / "a.jpg", "good", rng)
-    with pytest.raises(InputError, match=r"If those are the labels, give .*set"):
-        entries_in(tmp_path)
+    assert Counter(entry.label for entry in labelled_in(tmp_path).entries) == {"café": 2, "no": 1}
 
 
 def test_copies_roboflow_names_and_patterns_make_groups(tmp_path, rng):
@@ -90,7 +83,7 @@ def test_yolo_boxes_and_outlines_are_cut_out(tmp_path, boxes):
 def test_a_bad_box_is_named_by_its_line(tmp_path, boxes, line):
     boxes.write_text(f"0 0.5 0.5 0.1 0.1\n{line}\n")
     with pytest.raises(InputError, match=r"a\.b\.txt, line 2"):
-        entries_in(tmp_path)
+        labelled_in(tmp_path)
 
 
 @given(st.lists(st.lists(st.sampled_from("abc"), min_size=1, max_size=6), min_size=1, max_size=40), st.integers(0, 99))
@@ -130,7 +123,7 @@ def test_the_store_shrinks_a_crop_but_keeps_its_size_in_mm(rng):
 
 @pytest.mark.real_data
 def test_real_layouts_are_read_as_they_lie(real_data):
-    boxed = entries_in(real_data / "oil-palm-boxes")
+    boxed = labelled_in(real_data / "oil-palm-boxes").entries
     assert len(boxed) > 700 and {entry.label for entry in boxed} == {"Black FFB", "Red FFB"}
     with opened_data(real_data / "oil-palm-ripeness", 32) as data:
         parts = split(data.examples, seed=0)

@@ -14,7 +14,8 @@ app = command_line("Train, check and compare models for the sorter.")
 app.add_typer(yolo_cli.commands)
 
 DataArgument = Annotated[
-    Path, typer.Argument(help="A folder for each label, alone or under train/valid/test; or a YOLO data set.")
+    Path,
+    typer.Argument(help="A folder or zip: a folder for each label, a CSV of labels, COCO, VOC, YOLO or Edge Impulse."),
 ]
 GroupOption = Annotated[
     str | None,

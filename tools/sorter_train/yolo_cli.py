@@ -14,7 +14,7 @@ commands = typer.Typer()
 @commands.command()
 @reporting_errors
 def detector(
-    data: Annotated[Path, typer.Argument(help="A YOLO data set, such as `sorter capture --boxes` writes.")],
+    data: Annotated[Path, typer.Argument(help="A folder or zip of YOLO, COCO, VOC or Edge Impulse boxes.")],
     out: Annotated[Path, typer.Option(help="The .tflite model to write.")],
     arch: Annotated[str, typer.Option(help="yolov5s, yolov5n or yolov8n.")] = "yolov5s",
     weights: Annotated[Path | None, typer.Option(help="A .pt file to start from, or none. Default: fetch one.")] = None,

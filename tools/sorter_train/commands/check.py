@@ -30,7 +30,7 @@ class Finding:
 
 
 def run_check(folder: Path, group_by: str | None, json_file: Path | None) -> None:
-    check_outputs([json_file], [])
+    check_outputs([json_file], [folder])
     with opened_data(folder, PICTURE_SIDE_PX, group_by) as data:
         truth = np.searchsorted(list(data.counts), [example.label for example in data.examples])
         background = _background_score(data, truth)
@@ -61,6 +61,9 @@ def _unreadable(data: DataSet) -> Iterator[Finding]:
         yield Finding(
             "unreadable", f"Unreadable files, which `fit` leaves out: {len(data.unreadable)}.", data.unreadable
         )
+    if data.unlabelled:
+        files = [str(path.relative_to(data.root)).encode(errors="replace").decode() for path in data.unlabelled]
+        yield Finding("unlabelled", f"Pictures with no label or box, which `fit` leaves out: {len(files):,}.", files)
 
 
 def _scarcity(data: DataSet) -> Iterator[Finding]:
@@ -69,7 +72,10 @@ def _scarcity(data: DataSet) -> Iterator[Finding]:
     if (ratio := counts[commonest] / counts[rarest]) >= WORRYING_IMBALANCE:
         yield Finding("imbalance", f"Imbalance: '{commonest}' has {ratio:.1f} times the pictures of '{rarest}'.")
     if len(counts) == 1:
-        yield Finding("one_label", f"There is one label, so every picture will be taught as a sound '{rarest}'.")
+        if data.is_one_sound_kind:
+            yield Finding("one_label", f"There is one label, so every picture will be taught as a sound '{rarest}'.")
+        else:
+            yield Finding("one_label", data.one_label_advice)
     if few := [label for label, count in counts.items() if count < FEW_PICTURES]:
         yield Finding("few", f"Under {FEW_PICTURES} pictures, so scores will be rough: {', '.join(few)}.")
     if 0 < (scaled := sum(example.extent_mm is not None for example in data.examples)) < len(data.examples):

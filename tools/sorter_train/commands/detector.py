@@ -13,6 +13,7 @@ from sorter.errors import InputError
 from sorter.files import check_outputs
 from sorter.inference.model_file import ModelCard, ModelFile
 from sorter_train.commands.announcing import threshold_lines, written
+from sorter_train.data.layouts import unpacked
 from sorter_train.detectors.boxed import BoxedData, boxed_data, staged
 from sorter_train.detectors.scoring import DISCARD_BELOW, Scored, scored
 from sorter_train.detectors.training import DETECTORS, Lesson, exported, train
@@ -26,8 +27,12 @@ MOST_LOST = 0.01  # by int8, of mAP50 or of F1
 def run_detector(folder: Path, out: Path, lesson: Lesson, goal: Goal, good: list[str], group_by: str | None) -> None:
     if sys.platform != "darwin" and (sys.platform, platform.machine()) != ("linux", "x86_64"):
         raise InputError("Ultralytics exports detectors only on x86-64 Linux and on macOS. Train on one of those.")
-    check_outputs([out], [lesson.weights])
-    data = boxed_data(folder, group_by, lesson.seed)
+    check_outputs([out], [folder, lesson.weights])
+    with unpacked(folder) as root:
+        _teach(boxed_data(root, group_by, lesson.seed), out, lesson, goal, good)
+
+
+def _teach(data: BoxedData, out: Path, lesson: Lesson, goal: Goal, good: list[str]) -> None:
     check_outputs([out], [picture.path for picture in data.training + data.validation if picture.path.name == out.name])
     routes = routings(data.labels, good)
     network, started_from = starting_network(lesson.arch, DETECTORS[lesson.arch], lesson.weights, "detect")

@@ -30,7 +30,7 @@ def run_evaluation(
     json_file: Path | None,
     html: Path | None,
 ) -> None:
-    check_outputs([json_file, html], model_paths)
+    check_outputs([json_file, html], [folder, *model_paths])
     models = [read_model(path) for path in model_paths]
     with opened_data(folder, PICTURE_SIDE_PX, group_by) as data:
         data.warn_of_unreadable()

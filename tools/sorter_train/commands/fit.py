@@ -26,7 +26,7 @@ def data_for(folder: Path, side_px: int, group_by: str | None) -> AbstractContex
 
 def run_fit(folder: Path, out: Path, plan: Plan, group_by: str | None, lighting: str | None) -> None:
     recipe = plan.recipe
-    check_outputs([out], [recipe.weights, Path(plan.teacher.name) if plan.teacher else None])
+    check_outputs([out], [folder, recipe.weights, Path(plan.teacher.name) if plan.teacher else None])
     if lighting and not (recipe.folds or recipe.repeats):
         raise InputError("--lighting breaks down the scores of --folds or --repeats. Give one of them.")
     with data_for(folder, recipe.side_px, group_by) as data:

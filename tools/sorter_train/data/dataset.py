@@ -23,7 +23,7 @@ from sorter.inference.likeness import Looks, looks_of
 from sorter.records.crops import CropNote, read_crop
 from sorter.vision.crop import Cutout
 from sorter_train.data.grouping import compiled_pattern, groups_of, originals_of, thumbnail_of
-from sorter_train.data.layouts import Entry, entries_in
+from sorter_train.data.layouts import Entry, Labelled, is_named_good, labelled_in, unpacked
 from sorter_train.data.spoiling import spoiled
 from sorter_train.data.store import Slot, Store
 
@@ -57,9 +57,10 @@ class Example:
 
 @dataclass(frozen=True)
 class DataSet:
-    root: Path
+    root: Path  # for a zip, where it is unpacked
     examples: list[Example]
-    unreadable: list[str]  # one message for each file
+    unreadable: list[str]  # one message for each file, row or box
+    unlabelled: list[Path]
     store: Store
 
     @property
@@ -74,20 +75,37 @@ class DataSet:
             return None
         return round(WINDOW_ALLOWANCE * float(np.quantile(extents, 0.99)), 2)
 
+    @property
+    def is_one_sound_kind(self) -> bool:
+        """Whether a lone label is meant. Otherwise it may be a mixture whose labels were not found."""
+        return all(example.extent_mm or is_named_good(example.label) for example in self.examples)
+
+    @property
+    def one_label_advice(self) -> str:
+        label = self.examples[0].label
+        return (
+            f"Every picture has the one label '{label}'. If some are defective, give those their own label. "
+            f"If all are sound, tell `fit` so with --good '{label}'."
+        )
+
     def warn_of_unreadable(self) -> None:
         if self.unreadable:
             log.warning(f"Left out {len(self.unreadable)}; `sorter-train check` lists them. {self.unreadable[0]}")
+        if self.unlabelled and not self.examples[0].entry.box:  # a picture may well have nothing to box
+            first = self.unlabelled[0].relative_to(self.root)
+            log.warning(f"Left out {len(self.unlabelled)} with no label, such as {first}.")
 
 
 @contextmanager
-def opened_data(root: Path, stored_side_px: int, group_by: str | None = None) -> Iterator[DataSet]:
-    entries = entries_in(root)
-    pattern = compiled_pattern(group_by, [entry.path for entry in entries])
-    with Store(stored_side_px) as store:
-        yield _scanned(root, entries, store, pattern)
+def opened_data(given: Path, stored_side_px: int, group_by: str | None = None) -> Iterator[DataSet]:
+    """`given` is a folder or a zip."""
+    with unpacked(given) as root, Store(stored_side_px) as store:
+        found = labelled_in(root)
+        data = _scanned(root, found, store, compiled_pattern(group_by, [entry.path for entry in found.entries]))
+        yield replace(data, unreadable=[message.replace(str(root), str(given)) for message in data.unreadable])
 
 
-def _scanned(root: Path, entries: list[Entry], store: Store, pattern: re.Pattern[str] | None) -> DataSet:
+def _scanned(root: Path, found: Labelled, store: Store, pattern: re.Pattern[str] | None) -> DataSet:
     Scan = tuple[Example, str | None, np.ndarray | None]
 
     def scan(of_one_file: list[Entry]) -> list[Scan] | str:
@@ -96,7 +114,7 @@ def _scanned(root: Path, entries: list[Entry], store: Store, pattern: re.Pattern
         except InputError as error:
             return str(error)
 
-    files = [list(same) for _, same in groupby(entries, lambda entry: entry.path)]
+    files = [list(same) for _, same in groupby(found.entries, lambda entry: entry.path)]
     scans: list[Scan] = []
     unreadable = []
     with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_READERS)) as pool, progress_bar() as progress:
@@ -111,10 +129,12 @@ def _scanned(root: Path, entries: list[Entry], store: Store, pattern: re.Pattern
     if not scans:
         raise InputError(f"No picture in {root} can be read. {unreadable[0]}")
     examples, items, thumbnails = zip(*scans, strict=True)
+    for label in sorted({entry.label for entry in found.entries} - {example.label for example in examples}):
+        raise InputError(f"No picture of '{label}' in {root} can be read. {unreadable[0]}")
     originals = originals_of([example.fingerprint for example in examples], thumbnails)
     groups = groups_of([example.entry.path for example in examples], items, originals, pattern)
     grouped = [replace(one, original=o, group=g) for one, o, g in zip(examples, originals, groups, strict=True)]
-    return DataSet(root, grouped, unreadable, store)
+    return DataSet(root, grouped, found.left_out + unreadable, found.unlabelled, store)
 
 
 def _scan(entry: Entry, store: Store) -> tuple[Example, str | None, np.ndarray | None]:

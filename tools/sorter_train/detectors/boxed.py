@@ -1,4 +1,4 @@
-"""A YOLO data set as whole pictures, split in two and copied to where ultralytics may write beside it."""
+"""A data set of boxes as whole pictures, split in two and copied to where ultralytics may write beside it."""
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
@@ -13,7 +13,6 @@ from sorter.records.crops import read_crop
 from sorter.vision.crop import resized
 from sorter_train.data.dataset import BOXED_PICTURE_SIDE_PX, Example, opened_data
 from sorter_train.data.grouping import compiled_pattern, groups_of, originals_of, thumbnail_of
-from sorter_train.data.layouts import entries_in
 from sorter_train.data.splitting import split
 
 STRIDE_PX = 32  # each side of a detector's input is a multiple of this
@@ -42,9 +41,12 @@ class BoxedData:
 
 
 def boxed_data(root: Path, group_by: str | None, seed: int) -> BoxedData:
-    if entries_in(root)[0].box is None:
-        raise InputError(f"{root} holds no YOLO boxes. `sorter capture --boxes` makes them; for crops, use `fit`.")
     with opened_data(root, STRIDE_PX, group_by) as data:
+        if unboxed := next((example for example in data.examples if example.entry.box is None), None):
+            raise InputError(
+                f"{unboxed.entry.path} has a label, but no YOLO boxes or any others. "
+                "`sorter capture --boxes` makes them; for crops, use `fit`."
+            )
         data.warn_of_unreadable()
     parts, labels = split(_grouped_by_picture(data.examples, group_by), seed), list(data.counts)
     return BoxedData(data.counts, *(_pictures(part, labels) for part in (parts.training, parts.validation, parts.test)))

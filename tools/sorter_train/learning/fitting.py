@@ -50,6 +50,8 @@ def fit(data: DataSet, plan: Plan) -> Fitted:
     parts = split(data.examples, plan.seed, plan.test_share)
     labels = list(data.counts)
     if len(labels) == 1:
+        if not (plan.good or data.is_one_sound_kind):
+            raise InputError(data.one_label_advice)
         plan = replace(plan, good=plan.good or labels)
         labels = [*labels, f"not_{labels[0]}"]
         parts = Split(_with_spoiled(parts.training, labels[1]), _with_spoiled(parts.validation, labels[1]), parts.test)

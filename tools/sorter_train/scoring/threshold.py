@@ -7,6 +7,7 @@ import numpy as np
 from sorter.errors import InputError, suggestion
 from sorter.files import normal_name
 from sorter.sorting.gate import DEFAULT_ACCEPT_FROM
+from sorter_train.data.layouts import is_named_good
 
 THRESHOLDS = np.array([*np.arange(50, 100) / 100, 0.995, 0.999])
 DEFAULT_MOST_DEFECTS_PASSED = 0.05
@@ -71,7 +72,7 @@ def routings(labels: list[str], good: list[str]) -> list[list[int]]:
             raise InputError(f"--good: there is no label '{label}'. {suggestion(label, labels)}")
     if set(good) == set(labels):
         raise InputError("--good names every label, which leaves none to reject.")
-    named = [index for index, label in enumerate(labels) if (label in good if good else _sounds_good(label))]
+    named = [index for index, label in enumerate(labels) if (label in good if good else is_named_good(label))]
     return [named] if 0 < len(named) < len(labels) else [[index] for index in range(len(labels))]
 
 
@@ -89,7 +90,3 @@ def recommended(tradeoffs: list[Tradeoff], goal: Goal) -> tuple[float, bool]:
         affordable = (yields[:, [least]] - yields).max(axis=0) <= FREE_YIELD_LOSS
     chosen = max(least, min(int(np.flatnonzero(affordable)[-1]), default))
     return float(THRESHOLDS[chosen]), bool(pure[chosen] and ample[chosen])
-
-
-def _sounds_good(label: str) -> bool:
-    return label.lower().replace("-", "_").replace(" ", "_").split("_")[0] == "good"
