@@ -1,6 +1,7 @@
 """Choose the reader for a source."""
 
 import os
+import re
 from collections.abc import Generator
 from functools import partial
 from pathlib import Path
@@ -18,6 +19,7 @@ from sorter.simulator.endless import SimulatedBelts
 
 CAMERA_NAMES = ("/dev/video", "/dev/v4l/")
 V4L_MAJOR = 81
+_URL_SCHEME = re.compile(r"[a-z][a-z0-9+.-]+:", re.IGNORECASE)
 
 
 def open_source(camera: CameraConfig) -> Source:
@@ -32,11 +34,22 @@ def open_source(camera: CameraConfig) -> Source:
         return Camera(partial(UsbDevice, stable_name(path)), camera)
     if path.is_dir():
         return FrameFolder(path, camera.fps)
-    if not path.exists():
-        raise InputError(f"The source {path} does not exist. Give a video file or a folder of frames.")
+    check_exists(path)
     if not path.is_file():
         raise InputError(f"The source {path} is a device. Give a video file or a folder of frames.")
-    return Video(path)
+    return Video(path, camera.fps if "fps" in camera.model_fields_set else None)
+
+
+def check_exists(source: Path) -> None:
+    if source.exists():
+        return
+    # Only the scheme is repeated, because a camera's address often holds its password.
+    if scheme := next(filter(_URL_SCHEME.fullmatch, source.parts), None):
+        raise InputError(
+            f"The source is a URL ({scheme}//), and network streams are not read: their delay would mistime the "
+            "flaps. Use a USB or CSI camera, or save the video as a file and give that."
+        )
+    raise InputError(f"The source {source} does not exist. Give a video file or a folder of frames.")
 
 
 def _is_usb_camera(path: Path) -> bool:

@@ -1,6 +1,5 @@
 """Frames from a folder of pictures, at the times in its `times.txt`."""
 
-import math
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,13 +8,11 @@ import cv2
 import numpy as np
 
 from sorter.camera.frame import Frame, Image
+from sorter.camera.times import TIMES_FILE, read_times_s
 from sorter.errors import InputError, RunError
-from sorter.files import read_bytes
 
 PICTURE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 RAW_SUFFIX = ".npy"  # a frame just as the camera gave it, from `sorter record`
-TIMES_FILE = "times.txt"
-MOST_TIMES_BYTES = 64 * 1024 * 1024
 
 
 class FrameFolder:
@@ -27,7 +24,7 @@ class FrameFolder:
         self.fps = fps
         self.frame_count = len(self._files)
         if (path / TIMES_FILE).exists():
-            self._times_s = _read_times(path / TIMES_FILE, self.frame_count)
+            self._times_s = read_times_s(path / TIMES_FILE, self.frame_count, fps)
         else:
             self._times_s = [index / fps for index in range(self.frame_count)]
         first = _decoded(self._files[0])
@@ -42,7 +39,7 @@ class FrameFolder:
                 raise RunError(f"The frame {file} is damaged or not a picture.")
             if pixels.shape[1::-1] != self.size:
                 raise RunError(f"The frame {file} is not {self.size[0]}x{self.size[1]} like those before it.")
-            yield Frame(pixels, time_s - self._times_s[0])
+            yield Frame(pixels, time_s)
 
 
 def _natural_order(file: Path) -> list[str | int]:
@@ -60,23 +57,3 @@ def _decoded(file: Path) -> Image | None:
     is_frame = pixels.dtype == np.uint8 and pixels.ndim == 3 and pixels.size
     is_bgr_or_yuyv = is_frame and (pixels.shape[2] == 3 or (pixels.shape[2] == 2 and pixels.shape[1] % 2 == 0))
     return np.array(pixels, order="C") if is_bgr_or_yuyv else None
-
-
-def _read_times(path: Path, frame_count: int) -> list[float]:
-    times_s: list[float] = []
-    text = read_bytes(path, "list of times", MOST_TIMES_BYTES).decode("utf-8-sig", errors="replace")
-    for number, line in enumerate(text.splitlines(), 1):
-        if not line.strip():
-            continue
-        try:
-            time_s = float(line)
-        except ValueError:
-            time_s = math.nan
-        if not math.isfinite(time_s):
-            raise InputError(f"{path}, line {number}: {line[:40]!r} is not seconds, such as 1.25, in UTF-8 text.")
-        if times_s and time_s <= times_s[-1]:
-            raise InputError(f"{path}, line {number}: {line.strip()} is not later than the time before it.")
-        times_s.append(time_s)
-    if len(times_s) != frame_count:
-        raise InputError(f"{path} has {len(times_s)} times for {frame_count} frames. Give one for each frame.")
-    return times_s

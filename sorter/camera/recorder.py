@@ -7,8 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from sorter.camera.folder import RAW_SUFFIX, TIMES_FILE
+from sorter.camera.folder import RAW_SUFFIX
 from sorter.camera.frame import Frame
+from sorter.camera.times import TIMES_FILE
 from sorter.errors import InputError, RunError
 
 QUEUE_BYTES = 256 * 2**20
