@@ -21,6 +21,7 @@ from sorter.cli.options import (
     SourceOption,
     TraceOption,
     UsualConfigOption,
+    existing_config,
 )
 from sorter.cli.terminal import command_line, print_link, reporting_errors
 from sorter.errors import InputError
@@ -170,7 +171,7 @@ def doctor(
     """Check the whole installation, and state the highest safe feed rate. Nothing moves."""
     from sorter.cli.doctoring import run_doctor
 
-    run_doctor(config or usual_config(), source, model, speed_mm_s, item_mm)
+    run_doctor(existing_config(config), source, model, speed_mm_s, item_mm)
 
 
 @app.command()
@@ -181,7 +182,7 @@ def park(config: UsualConfigOption = None) -> None:
     from sorter.config.checks import wiring_problems
     from sorter.config.loading import load_config
 
-    file = load_config(config or usual_config())
+    file = load_config(existing_config(config))
     file.refuse(wiring_problems(file.config))
     park(file.config)
     print("Parked.")

@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sorter.cli.options import UsualConfigOption
+from sorter.cli.options import UsualConfigOption, existing_config
 from sorter.cli.terminal import reporting_errors, results
 from sorter.errors import InputError
-from sorter.shipped import usual_config
 
 if TYPE_CHECKING:
     from sorter.lots.reporting import Report
@@ -28,7 +27,7 @@ def lot(
     from sorter.config.loading import load_config
     from sorter.home import Home
 
-    home = Home(load_config(config or usual_config()).path)
+    home = Home(load_config(existing_config(config)).path)
     state = home.state() if name is None else home.change(lot=name)
     print(f"The lot is '{state.lot}'." + " Test the flaps on the page." * (state.flaps_tested_for != state.lot))
 
@@ -52,7 +51,7 @@ def report(
     from sorter.lots.database import FILE_NAME
 
     if records is None:
-        file = load_config(config := config or usual_config())
+        file = load_config(config := existing_config(config))
         records = (file.config.records.folder or Home(config).folder) / FILE_NAME
     wanted = [
         (path, render)

@@ -6,6 +6,9 @@ from typing import Annotated
 
 import typer
 
+from sorter.errors import InputError
+from sorter.shipped import usual_config
+
 
 class Gpio(StrEnum):
     MOCK = "mock"
@@ -36,3 +39,9 @@ AnnotateOption = Annotated[Path | None, typer.Option(help="Write a video of regi
 SceneOption = Annotated[str, typer.Option(help="A simulated scene; an unknown name lists them all.")]
 SecondsOption = Annotated[float, typer.Option(min=1, max=86_400, help="How long the simulated belts run.")]
 SeedOption = Annotated[int, typer.Option(min=0, help="Another seed gives other items.")]
+
+
+def existing_config(given: Path | None) -> Path:
+    if given is None and not usual_config().exists():
+        raise InputError(f"There is no {usual_config()} here. Name the machine's config with --config.")
+    return given or usual_config()

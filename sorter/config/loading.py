@@ -10,6 +10,7 @@ from pydantic import BaseModel, ValidationError
 
 from sorter.config.checks import KeyPath, Problem, contradictions
 from sorter.config.schema import Config
+from sorter.config.slips import bare_entry, odd_space, tab
 from sorter.errors import InputError, suggestion
 from sorter.files import normal_name, read_bytes
 
@@ -77,23 +78,33 @@ class Reader:
     def __init__(self, path: Path, what: str) -> None:
         self.path, self._what = path, what
         self.lines: dict[KeyPath, int] = {}
-        self._values = 0
+        self._values, self._text = 0, ""
 
     def read(self, content: bytes | None = None) -> dict[str, Any]:
+        content = read_bytes(self.path, self._what, MOST_BYTES) if content is None else content
         try:
-            content = read_bytes(self.path, self._what, MOST_BYTES) if content is None else content
-            root = yaml.compose(content, yaml.SafeLoader)
+            loader = yaml.SafeLoader(content)
+            self._text = loader.buffer  # as the library decoded it
+            if slip := odd_space(self._text):
+                raise self._refusal(*slip)
+            root = loader.get_single_node()
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
-            hint = " Indent with spaces, not tabs." if "'\\t'" in str(error.problem) else ""
-            raise InputError(f"{self.path}, line {line}: this is not valid YAML: {error.problem}.{hint}") from error
-        except yaml.YAMLError as error:
+            slip = tab(self._text, line) or (line, f"this is not valid YAML: {error.problem}.")
+            raise self._refusal(*slip) from error
+        except yaml.reader.ReaderError as error:
+            if error.encoding == "unicode" and error.character:
+                line = content.count(b"\n", 0, content.find(chr(error.character).encode())) + 1
+                raise self._refusal(line, f"this line has the control character {error.character:#04x}.") from error
             raise InputError(f"{self.path} is not UTF-8 text. Save it again with the encoding UTF-8.") from error
         except RecursionError as error:
             raise InputError(f"{self.path} is nested too deeply to be a {self._what}.") from error
         if not isinstance(root, yaml.MappingNode):
             raise InputError(f"{self.path} holds no settings. A {self._what} is made of 'key: value' lines.")
         return self._mapping(root, (), 0)
+
+    def _refusal(self, line: int, cause: str) -> InputError:
+        return InputError(f"{self.path}, line {line}: {cause}")
 
     def _value(self, node: yaml.Node, where: KeyPath, depth: int) -> Any:
         self._values += 1
@@ -104,15 +115,19 @@ class Reader:
             return self._mapping(node, where, depth)
         if isinstance(node, yaml.SequenceNode):
             return [self._value(child, (*where, index), depth + 1) for index, child in enumerate(node.value)]
-        return None if node.tag.endswith(":null") else node.value
+        if node.tag.endswith(":null"):
+            return None
+        return node.value if getattr(node, "style", None) else node.value.strip()  # YAML leaves no-break spaces on
 
     def _mapping(self, node: yaml.MappingNode, where: KeyPath, depth: int) -> dict[str, Any]:
+        if slip := bare_entry(self._text, node):
+            raise self._refusal(*slip)
         own: dict[str, Any] = {}
         for key_node, value_node in node.value:
             key, line = normal_name(str(key_node.value)), key_node.start_mark.line + 1
             if key in own:
                 first = self.lines[*where, key]
-                raise InputError(f"{self.path}, line {line}: the key '{key}' is repeated; it is also on line {first}.")
+                raise self._refusal(line, f"the key '{key}' is repeated; it is also on line {first}.")
             self.lines[*where, key] = line
             own[key] = self._value(value_node, (*where, key), depth + 1)
         merged = own.pop("<<", [])
@@ -129,8 +144,6 @@ def _explained(section: Any, detail: Mapping[str, Any]) -> str:
         for parent in parents:  # list positions and users' own names lead to no new section
             if field := section.model_fields.get(parent):
                 section = section_in(field.annotation) or section
-        if "\xa0" in key:
-            return "this line has a no-break space, as text copied from a web page may. Type its spaces again."
         return f"unknown key '{key}'. {suggestion(key, section.model_fields)}"
     if detail["type"] == "missing":
         return "this is required, but missing."

@@ -54,6 +54,14 @@ def load(tmp_path):
         ("_mm: 120", "_mm: nan", "line 7: .*finite"),
         ("    direction: left\n", "", "line 9: lanes.1..direction: this is required"),
         ("    direction: left", "\tdirection: left", "line 11: .*spaces, not tabs"),
+        ("direction: left", "direction:\tleft", "line 11: .*has a tab"),
+        ("_mm: 100", "_mm: 100\t# measured", "line 12: .*has a tab"),
+        ("direction: left", "direction: left\x0b", "line 11: .*control character 0x0b"),
+        ("accept: 0", "accept: 7,5", "line 8: the comma in '7,5' .*decimals with a point"),
+        ("reject: 45}", "reject: 45,5}", "line 8: the comma in '45,5'"),
+        ("0.75}", "1,25}", "line 1: the comma in '1,25'"),
+        ("good: accept", "good:accept", "line 2: 'good:accept' has no value"),
+        ("belt.avi", "belt, monday.avi", "line 1: 'monday.avi' has no value.*in quotes"),
         (CONFIG, "", "holds no settings"),
         (CONFIG, "a: &a [*a]", "too deeply nested"),
         (CONFIG, "#" * 300_000, "larger than the limit"),
@@ -63,6 +71,32 @@ def load(tmp_path):
 def test_a_mistake_is_named_with_its_line(load, right, wrong, message):
     with pytest.raises(InputError, match=message):
         load(CONFIG.replace(right, wrong))
+
+
+@pytest.mark.parametrize("space", ["\xa0", "\u202f", "\u3000"])
+def test_a_no_break_space_anywhere_is_harmless_or_named_with_its_line(load, space):
+    clean = load(CONFIG)
+    places = [(at, at + 1) for at, one in enumerate(CONFIG) if one == " "]
+    for start, end in places + [(at, at) for at, one in enumerate(CONFIG) if one in " \n"]:
+        try:
+            assert load(CONFIG[:start] + space + CONFIG[end:]) == clean
+        except InputError as error:
+            line = CONFIG.count("\n", 0, start) + 1
+            assert f"line {line}: this line has a no-break space" in str(error)
+
+
+def test_a_no_break_space_in_a_name_or_a_comment_and_an_empty_value_stay_as_they_are(load):
+    text = CONFIG.replace("name: one", "name: n\xa01 # a:\xa0b").replace("two", "'b:\xa0c'")
+    config = load(text.replace("size: [640, 480]", "size: "))
+    assert ([lane.name for lane in config.lanes], config.camera.size) == (["n\xa01", "b:\xa0c"], None)
+
+
+@pytest.mark.parametrize("command", ["report", "lot", "park", "doctor"])
+def test_with_no_config_at_hand_the_option_is_suggested(sorter, tmp_path, monkeypatch, command):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sorter.shipped.SERVICE_CONFIG", tmp_path / "absent" / "sorter.yaml")
+    result = sorter(command)
+    assert result.exit_code == 2 and "--config" in result.stderr
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
