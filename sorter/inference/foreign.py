@@ -4,15 +4,19 @@ import ast
 import json
 import re
 import zipfile
+import zlib
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from sorter.config.schema import InputRange, ModelDetails, Output
 from sorter.errors import InputError
-from sorter.files import read_text
-from sorter.inference.network import INPUT_VALUES, Network
+from sorter.files import MOST_LABEL_BYTES, read_labels
+from sorter.inference.network import INPUT_VALUES, RETRAIN, Network
+from sorter.inference.tflite_metadata import TfliteMetadata, tflite_metadata
 
-MOST_LABEL_BYTES = 1024 * 1024
 SPAN_TOLERANCE = 0.02
 _METADATA = {"metadata.json": json.loads, "temp_meta.txt": ast.literal_eval, "meta.txt": ast.literal_eval}
 # Not ImageNet's: one common converter calibrates on that range whatever the network takes.
@@ -25,14 +29,16 @@ def foreign_card(path: Path, content: bytes, archive: zipfile.ZipFile | None, de
     """The fields of its card."""
     network, metadata = Network(str(path), content), _metadata(path, archive)
     output = details.output or _output(path, content, network, metadata)
-    listed, numbered = _listed_labels(path)
+    count, described = class_count(network, output), _described(path, content)
+    inside = metadata.get("names") or _packed_labels(path, archive, described)
+    listed, numbered = ({}, False) if inside else _listed_labels(path, count, is_needed=not details.labels)
     is_detector = output not in ("logits", "probabilities")
     # Teachable Machine's exports are all alike in these three things.
     is_teachable = numbered and network.size == (224, 224) and re.search(r"sequential_\d+_input", network.input_name)
     known: InputRange | None = "0..1" if metadata or is_detector else "-1..1" if is_teachable else None
     return {
-        "labels": _labels(path, metadata.get("names") or details.labels or listed, class_count(network, output)),
-        "input_range": details.input or known or _input_range(path, network),
+        "labels": _labels(path, inside or details.labels or listed, count),
+        "input_range": details.input or _stated_range(path, described) or known or _input_range(path, network),
         "output": output,
         "framing": "crop" if metadata or is_teachable else "stretch",
     }
@@ -66,6 +72,32 @@ def _metadata(path: Path, archive: zipfile.ZipFile | None) -> dict[str, Any]:
     return {}
 
 
+def _described(path: Path, content: bytes) -> TfliteMetadata:
+    try:
+        return tflite_metadata(content)
+    except ValueError as error:
+        raise InputError(f"The model {path} has damaged TFLite metadata inside.") from error
+
+
+def _packed_labels(path: Path, archive: zipfile.ZipFile | None, described: TfliteMetadata) -> list[str]:
+    packed = archive.namelist() if archive else []
+    name = described.labels_file or "labels.txt"
+    if described.labels_file and name not in packed:
+        raise InputError(f"The model {path} is cut off: its labels, {name}, are missing from its end.")
+    if not archive or name not in packed:
+        return []
+    try:
+        with archive.open(name) as file:
+            lines = file.read(MOST_LABEL_BYTES).decode("utf-8-sig").rstrip().splitlines()
+    except (ValueError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"The model {path} has a damaged {name} inside.") from error
+    # These cannot be edited, and ImageNet's own list has two cranes.
+    labels: dict[str, None] = {}
+    for number, line in enumerate(map(str.strip, lines)):
+        labels[f"{line} {number}".strip() if line in labels or not line else line] = None
+    return list(labels)
+
+
 def _output(path: Path, content: bytes, network: Network, metadata: dict[str, Any]) -> Output:
     shape, task = network.output_shape, metadata.get("task")
     if task not in (None, "detect", "classify"):
@@ -80,7 +112,10 @@ def _output(path: Path, content: bytes, network: Network, metadata: dict[str, An
             _question(path, f"what its output is, which ends in {last}", "output", "logits, probabilities")
         )
     if len(shape) != 3:
-        raise InputError(f"The model {path} is neither a classifier nor a YOLO detector: its output is {shape}.")
+        like = ", a grid like that of Edge Impulse's FOMO" * (len(shape) == 4)
+        raise InputError(
+            f"The model {path} is neither a classifier nor a YOLO detector: its output is {shape}{like}. {RETRAIN}"
+        )
     if metadata.get("end2end") or metadata.get("args", {}).get("nms"):
         return "nms-free"
     if shape[2] == _cells(network):
@@ -101,6 +136,21 @@ def _last_operation(content: bytes) -> str:
     return next((name for name in operations if name not in ("QUANTIZE", "DEQUANTIZE", "RESHAPE", "SQUEEZE")), "?")
 
 
+def _stated_range(path: Path, described: TfliteMetadata) -> InputRange | None:
+    if described.normalization is None:
+        return None
+    means, deviations = described.normalization
+    if {len(means), len(deviations)} <= {1, 3} and all(deviations):
+        stated = (INPUT_VALUES["0..255"] - means) / deviations
+        for name, values in INPUT_VALUES.items():
+            if np.abs(stated - values).max() <= SPAN_TOLERANCE * np.ptp(values):
+                return name
+    raise InputError(
+        f"The model {path} scales pixels with the mean {means} and the deviation {deviations}. "
+        f"Export it again with one of these scalings: {', '.join(INPUT_VALUES)}."
+    )
+
+
 def _input_range(path: Path, network: Network) -> InputRange:
     """An integer input was calibrated on real pictures, so what it can hold shows how they were scaled."""
     if span := network.input_span:
@@ -119,10 +169,19 @@ def _question(path: Path, unknown: str, key: str, choices: str) -> str:
     )
 
 
-def _listed_labels(model: Path) -> tuple[dict[int, str], bool]:
+def _listed_labels(model: Path, count: int | None, is_needed: bool) -> tuple[dict[int, str], bool]:
     """Those of a labels.txt beside the model, and whether each line starts with its number."""
     path = model.with_name("labels.txt")
-    lines = read_text(path, "list of labels", MOST_LABEL_BYTES).strip().splitlines() if path.is_file() else []
+    try:
+        lines = read_labels(path, count) if path.is_file() else []
+        if lines and count is not None and len(lines) != count:
+            raise InputError(f"{path} has {len(lines)} labels, but the model {model.name} has {count} classes.")
+        if repeated := [line for line, times in Counter(lines).items() if times > 1]:
+            raise InputError(f"{path} has the label '{repeated[0]}' more than once.")
+    except InputError:
+        if is_needed:
+            raise
+        return {}, False
     parts = [line.split(maxsplit=1) for line in lines]
     numbered = bool(lines) and all(len(words) == 2 and words[0] == str(index) for index, words in enumerate(parts))
     return dict(enumerate([words[1] for words in parts] if numbered else lines)), numbered

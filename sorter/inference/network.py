@@ -17,6 +17,8 @@ from sorter.config.schema import InputRange
 from sorter.errors import InputError
 from sorter.inference.colour_index import INDEX_INPUT, red_green_index
 
+MOST_GREY_ASPECT = 2
+RETRAIN = "Export its labelled pictures instead, and give them to `sorter-train fit` or `sorter-train detector`."
 _LEVELS = np.arange(256.0).reshape(256, 1, 1).repeat(3, axis=2)
 # What a network expects for each pixel value, in red, green and blue.
 INPUT_VALUES: dict[InputRange, np.ndarray] = {
@@ -36,15 +38,20 @@ class Network:
         self._index = next((one for one in inputs if INDEX_INPUT in one["name"] and one["shape"].prod() == 1), None)
         inputs = [one for one in inputs if one is not self._index] or inputs
         shape = inputs[0]["shape"].tolist()
-        if len(inputs) != 1 or len(shape) != 4 or shape[0] != 1 or 3 not in (shape[1], shape[3]):
-            raise InputError(f"The model {name} does not take one colour picture: its input is {shape}.")
-        if -1 in inputs[0]["shape_signature"][1:] and 1 in shape[1:]:  # LiteRT gives an open dimension as 1
+        sides = zip(inputs[0]["shape_signature"][1:], shape[1:], strict=True)
+        if len(shape) == 4 and (-1, 1) in sides:  # LiteRT gives an open dimension as 1
             raise InputError(
                 f"The model {name} does not say what size of picture it takes. Export it with a fixed one."
             )
+        if len(inputs) != 1 or not _is_picture(shape):
+            raise InputError(f"The model {name} does not take one colour picture or one grey one: it takes {shape}.")
         if len(outputs) != 1:
-            raise InputError(f"The model {name} has {len(outputs)} outputs. A classifier or a YOLO detector has one.")
-        self._channels_first = shape[3] != 3
+            raise InputError(
+                f"The model {name} has {len(outputs)} outputs, as SSD and EfficientDet detectors do. "
+                f"A classifier or a YOLO detector has one. {RETRAIN}"
+            )
+        self._channels_first = shape[3] != 3 and (shape[1] == 3 or shape[3] != 1)
+        self._is_grey = shape[1 if self._channels_first else 3] == 1
         self.size: tuple[int, int] = (shape[3], shape[2]) if self._channels_first else (shape[2], shape[1])
         self.input_name: str = inputs[0]["name"]
         self.output_shape: list[int] = outputs[0]["shape"].tolist()
@@ -56,7 +63,7 @@ class Network:
 
         dtype, (step, zero) = inputs[0]["dtype"], inputs[0]["quantization"]
         self.input_span: tuple[float, float] | None = None  # all that an integer input can hold
-        values = INPUT_VALUES[input_range]
+        values = INPUT_VALUES[input_range].mean(axis=2, keepdims=True) if self._is_grey else INPUT_VALUES[input_range]
         if np.issubdtype(dtype, np.integer):
             limits, step = np.iinfo(dtype), step or 1.0
             self.input_span = ((limits.min - zero) * step, (limits.max - zero) * step)
@@ -86,7 +93,9 @@ class Network:
         return time.perf_counter() - started_s
 
     def _invoke(self, rgb: Image) -> None:
-        if self._is_plain_int8:
+        if self._is_grey:
+            self._input().flat = cv2.LUT(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), self._levels)
+        elif self._is_plain_int8:
             np.bitwise_xor(rgb, 128, out=self._input()[0].view(np.uint8))
         else:
             values = cv2.LUT(rgb, self._levels)
@@ -94,6 +103,14 @@ class Network:
         if self._index:
             self._interpreter.set_tensor(self._index["index"], _stored(red_green_index(rgb), self._index))
         self._interpreter.invoke()
+
+
+def _is_picture(shape: list[int]) -> bool:
+    if len(shape) != 4 or shape[0] != 1:
+        return False
+    # A sound's spectrogram has one channel too, but is long and narrow.
+    _, shorter, longer = sorted(shape[1:])
+    return 3 in (shape[1], shape[3]) or (1 in (shape[1], shape[3]) and longer <= MOST_GREY_ASPECT * shorter)
 
 
 def _stored(value: float, tensor: dict[str, Any]) -> np.ndarray:

@@ -3,6 +3,8 @@ import json
 import cv2
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from inference.tiny_models import Graph, red_or_blue
 
 from sorter.config.schema import ModelDetails, Product
@@ -54,6 +56,54 @@ def test_every_precision_agrees_and_unknown_scaling_is_asked_for(tmp_path, span,
             grades(path)
 
 
+@pytest.mark.parametrize(
+    ("span", "mean", "deviation"), [((0, 1), 0, 255), ((-1, 1), 127, 128), ((0, 255), [0, 0, 0], [1, 1, 1])]
+)
+def test_model_maker_says_all_inside_the_file_whatever_lies_beside_it(tmp_path, span, mean, deviation):
+    (tmp_path / "labels.txt").write_text("ripe\nunripe\n")
+    inside = {"about.txt": "a\nb", "translated.txt": "rojo\nazul", "kinds.txt": "red\r\nblue\r\n"}
+    path = red_or_blue(*span).then(*SOFTMAX).described("kinds.txt", mean, deviation).save(tmp_path / "m", **inside)
+    assert grades(path) == grades(path, labels=["x", "y"]) == [("red", "sorted"), ("blue", "sorted")]
+
+
+def test_a_label_that_is_packed_twice_is_numbered(tmp_path):
+    path = red_or_blue(0, 1).save(tmp_path / "m.tflite", **{"labels.txt": "crane\ncrane"})
+    assert grades(path, input="0..1") == [("crane", "sorted"), ("crane 1", "sorted")]
+
+
+@given(st.lists(st.tuples(st.integers(0, 199), st.integers(0, 255)), min_size=1, max_size=6))
+def test_damaged_metadata_never_crashes(tmp_path_factory, damage):
+    graph = red_or_blue(0, 1).described("labels.txt", 0, 255)
+    for at, value in damage:
+        graph.model.buffers[-1].data[at] = value
+    path = graph.save(tmp_path_factory.getbasetemp() / "damaged.tflite", **{"labels.txt": "red\nblue"})
+    try:
+        assert [label for label, _ in grades(path)] == ["red", "blue"]
+    except InputError as error:
+        assert "damaged.tflite" in str(error)
+
+
+@pytest.mark.parametrize("channels_first", [False, True])
+@pytest.mark.parametrize("options", [{}, {"dtype": np.int8, "quantization": (1 / 255, -128)}])
+def test_a_grey_classifier_is_shown_the_pictures_brightness(tmp_path, channels_first, options):
+    graph = Graph((1, 1, 24, 32) if channels_first else (1, 24, 32, 1), **options)
+    # The brightness of RED is 81 of 255, and of BLUE 58. By the mean of their colours, BLUE is the brighter.
+    path = graph.linear([[255], [0]], [-70, 0], channels_first).save(tmp_path / "m.tflite")
+    assert grades(path, labels=["light", "dark"], input="0..1") == [("light", "sorted"), ("dark", "sorted")]
+
+
+def test_a_slip_in_the_list_of_labels_is_laid_to_that_file(tmp_path):
+    path = red_or_blue(0, 1).save(tmp_path / "m.tflite")
+    (tmp_path / "labels.txt").write_text("\nred\n \nblue\n\n")
+    assert grades(path, input="0..1") == [("red", "sorted"), ("blue", "sorted")]
+    slips = {"red\n\nblue\ngreen": ", line 2 is blank", "red": " has 1 labels", "red\nred": " has the label 'red' more"}
+    for text, message in slips.items():
+        (tmp_path / "labels.txt").write_text(text)
+        with pytest.raises(InputError, match=rf"labels\.txt{message}"):
+            grades(path, input="0..1")
+        assert grades(path, input="0..1", labels=["a", "b"])[0] == ("a", "sorted")
+
+
 def test_one_sigmoid_is_the_chance_of_the_second_label(tmp_path):
     path = Graph((1, 8, 8, 3)).linear([(40, 0, 0)], [-20]).then("LOGISTIC", (1, 1)).save(tmp_path / "m.tflite")
     assert grades(path, input="0..1") == [("1", "sorted"), ("0", "sorted")]
@@ -99,7 +149,9 @@ def failing_as_it_runs():
         (of_any_size, {}, {"input": "0..1"}, "what size of picture"),
         (failing_as_it_runs, {}, {"input": "0..1"}, "cannot be run"),
         (lambda: Graph((1, 49, 10, 1)).then("LOGISTIC", (1, 49, 10, 1)), {}, {}, "one colour picture"),
-        (lambda: Graph((1, 8, 8, 3)).then("LOGISTIC", (1, 8, 8, 3)), {}, {}, "neither a classifier nor"),
+        (lambda: Graph((1, 8, 8, 3)).then("LOGISTIC", (1, 8, 8, 3)), {}, {}, "neither a classifier nor.*FOMO.*fit"),
+        (lambda: red_or_blue(0, 1).described("a.txt", 0, 255), {}, {}, "a.txt, are missing"),
+        (lambda: red_or_blue(0, 1).described("a.txt", 100, 1), {"a.txt": "a\nb"}, {}, r"the mean \[100.0\]"),
         (lambda: red_or_blue(0, 1), {}, {"labels": ["a", "b", "c"], "input": "0..1"}, "2 classes, but 3 labels"),
         (lambda: red_or_blue(0, 1), {}, {"output": "yolov8", "input": "0..1"}, "labels"),
         (lambda: red_or_blue(0, 1), {"meta.txt": "__import__('os')"}, {}, "damaged meta.txt"),
@@ -132,6 +184,8 @@ def test_real_classifiers_show_their_own_scaling(real_data):
     ]
     with pytest.raises(InputError, match="one colour picture"):
         card("kws_ref_model")
+    flowers, tyres = card("../as-brought/models/flowers/model"), card("../as-brought/models/tyres/trained")
+    assert (flowers.labels[0], flowers.input_range, tyres.labels) == ("daisy", "0..1", ["flat", "full", "no-tire"])
 
 
 @pytest.mark.parametrize(

@@ -56,8 +56,40 @@ class Graph:
 
     def linear(self, weights, biases, channels_first=False):
         """Of the picture's mean colour."""
-        self.then("MEAN", (1, 3), self.constant((2, 3) if channels_first else (1, 2), np.int32))
+        self.then("MEAN", (1, len(weights[0])), self.constant((2, 3) if channels_first else (1, 2), np.int32))
         return self.then("FULLY_CONNECTED", (1, len(biases)), self.constant(weights), self.constant(biases))
+
+    def described(self, labels_file, mean, deviation):
+        """With TFLite metadata, as Model Maker writes it. A table here maps its fields' numbers to their values."""
+        builder = flatbuffers.Builder()
+
+        def built(value):
+            if isinstance(value, str):
+                return builder.CreateString(value)
+            if isinstance(value, np.ndarray):
+                return builder.CreateNumpyVector(value.astype(np.float32))
+            if isinstance(value, list):
+                tables = [built(one) for one in value]
+                builder.StartVector(4, len(tables), 4)
+                for table in reversed(tables):
+                    builder.PrependUOffsetTRelative(table)
+                return builder.EndVector()
+            offsets = {field: built(one) for field, one in value.items() if not isinstance(one, int)}
+            builder.StartObject(8)
+            for field, one in value.items():
+                prepend = builder.PrependUOffsetTRelativeSlot if field in offsets else builder.PrependInt8Slot
+                prepend(field, offsets.get(field, one), 0)
+            return builder.EndObject()
+
+        picture = {4: [{0: 1, 1: {0: np.atleast_1d(mean), 1: np.atleast_1d(deviation)}}]}
+        chances = {6: [{0: "about.txt", 2: 1}, {0: labels_file, 2: 2}, {0: "translated.txt", 2: 2}]}
+        builder.Finish(built({3: [{2: [picture], 3: [chances]}]}), b"M001")
+        entry, buffer = schema.MetadataT(), schema.BufferT()
+        entry.name, entry.buffer = "TFLITE_METADATA", len(self.model.buffers)
+        buffer.data = np.frombuffer(builder.Output(), np.uint8)
+        self.model.buffers.append(buffer)
+        self.model.metadata = [entry]
+        return self
 
     def save(self, path, **inside):
         self.graph.outputs = [self.last]
