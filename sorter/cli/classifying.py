@@ -1,4 +1,4 @@
-"""`sorter classify`: a verdict for each photograph, and a tally."""
+"""`sorter classify`: a verdict for each photograph, or each item on a tray, and a tally."""
 
 import time
 from collections import Counter
@@ -18,15 +18,19 @@ from sorter.config.schema import ModelDetails, Product
 from sorter.errors import InputError
 from sorter.files import as_text, check_outputs
 from sorter.home import Home
+from sorter.inference.colour_rule import ColourRule
+from sorter.inference.tray import TRAY_SIDE_PX, tray_in
 from sorter.records.crops import read_crop
 from sorter.records.photographs import pictures_under
 from sorter.records.tables import CsvFile
 from sorter.sorting.gate import Gate, Outcome, Verdict
 from sorter.sorting.judge import Judge
+from sorter.vision.crop import Cutout
 
 log = structlog.get_logger()
 
 UNREADABLE = Verdict("", 0.0, Outcome.FAULT)
+NOT_WHOLE = Verdict("", 0.0, Outcome.CROWDED)
 
 
 def run_classify(places: list[Path], judge: Judge, csv: Path | None, config: Path | None) -> None:
@@ -36,23 +40,24 @@ def run_classify(places: list[Path], judge: Judge, csv: Path | None, config: Pat
     tally: Counter[str] = Counter()
     unreadable, unscaled = [], 0
     with ExitStack() as stack:
-        header = "file,label,confidence,outcome" + (",bin" if config else "")
+        header = "file,label,confidence,outcome" + ",bin" * bool(config) + ",item,x_share,y_share"
         table = stack.enter_context(CsvFile(csv, header)) if csv else None
         for path in stack.enter_context(progress_bar()).track(paths, description="pictures") if table else paths:
             try:
                 cutout = read_crop(path)[0]
-                verdict = judge.grade(cutout)
-                unscaled += cutout.mm_per_pixel is None
+                grades = _grades(path, cutout, judge)
+                unscaled += cutout.mm_per_pixel is None and len(grades) == 1
             except InputError as error:
                 unreadable.append(str(error))
-                verdict = UNREADABLE
-            tally[verdict.label if verdict.outcome is Outcome.SORTED else f"({verdict.outcome})"] += 1
+                grades = [(UNREADABLE, [])]
             name = str(path).encode(errors="replace").decode()  # a file's name need not be valid text
-            row = [name, verdict.label, f"{verdict.confidence:.6f}", verdict.outcome, *[verdict.bin] * bool(config)]
-            if table:
-                table.write_row([as_text(cell) for cell in row])
-            else:
-                print(*row, sep="\t")
+            for verdict, place in grades:
+                tally[verdict.label if verdict.outcome is Outcome.SORTED else f"({verdict.outcome})"] += 1
+                row = [name, verdict.label, f"{verdict.confidence:.6f}", verdict.outcome, *[verdict.bin] * bool(config)]
+                if table:
+                    table.write_row([as_text(cell) for cell in row] + (place or [""] * 3))
+                else:
+                    print(*row, *place, sep="\t")
     _print_tally(tally, judge.gate)
     if unscaled and judge.model.card.window_mm:
         log.warning("this model was taught on the belt, so it misjudges photographs; fit one on photographs")
@@ -100,6 +105,21 @@ def chosen_judge(model: Path, accept_from: float | None, config: Path | None, de
     return judge
 
 
+def _grades(path: Path, cutout: Cutout, judge: Judge) -> list[tuple[Verdict, list[str]]]:
+    """Of the picture or, on a tray, of each item, with its number and place."""
+    is_tray = cutout.mask is None and tray_in(cutout.bgr)
+    if not (tray := is_tray and tray_in(read_crop(path, TRAY_SIDE_PX)[0].bgr)):
+        return [(judge.grade(cutout), [])]
+    card, (height, width) = judge.model.card, tray.bgr.shape[:2]
+    takes_masks = card.window_mm or isinstance(judge.model, ColourRule)
+    grades = []
+    for number, item in enumerate(tray.items, 1):
+        shown = tray.masked(item) if takes_masks else tray.alone(item, in_place=card.is_detector)
+        place = [str(number), f"{item.middle[0] / width:.3f}", f"{item.middle[1] / height:.3f}"]
+        grades.append((judge.grade(shown) if item.is_whole else NOT_WHOLE, place))
+    return grades
+
+
 def _pictures(places: list[Path]) -> list[Path]:
     paths: list[Path] = []
     for place in places:
@@ -114,7 +134,7 @@ def _pictures(places: list[Path]) -> list[Path]:
 
 def _print_tally(tally: Counter[str], gate: Gate) -> None:
     total = tally.total()
-    table = Table("grade", Column("pictures", justify="right"), Column("share", justify="right"), box=box.SIMPLE_HEAD)
+    table = Table("grade", Column("items", justify="right"), Column("share", justify="right"), box=box.SIMPLE_HEAD)
     for grade, count in [*tally.most_common(), ("all", total)]:
         table.add_row(grade, f"{count:,}", f"{count / total:.1%}")
     results().print(table, f"A grade needs a confidence of {gate.accept_from:g}.")

@@ -16,7 +16,7 @@ commands = typer.Typer()
 @reporting_errors
 def classify(
     model: Annotated[Path, typer.Option(help="A .tflite model, or a .yaml colour rule.")],
-    pictures: Annotated[list[Path] | None, typer.Argument(help="Photographs of one item each, or folders.")] = None,
+    pictures: Annotated[list[Path] | None, typer.Argument(help="Photographs of items or trays, or folders.")] = None,
     serve: Annotated[bool, typer.Option("--serve", help="Serve a page that grades photographs from a phone.")] = False,
     listen: ListenOption = None,
     csv: Annotated[Path | None, typer.Option(help="Write the rows to this file, and print only the tally.")] = None,
