@@ -116,6 +116,11 @@ def test_a_lone_labels_own_folders_are_not_taken_for_labels(tmp_path, folders):
         counted(photos(tmp_path, dict.fromkeys(folders, ("good", 2))))
 
 
+def test_a_folder_around_the_labels_is_not_taken_for_one(tmp_path):
+    photos(tmp_path / "Good and bad beans", {"good": ("good", 2), "bad": ("bad", 1)})
+    assert counted(tmp_path) == {("good", None): 2, ("bad", None): 1}
+
+
 @pytest.mark.parametrize("splits", [("training", "testing"), ("entrenamiento", "prueba")])
 def test_edge_impulse_names_its_files_by_label(tmp_path, splits):
     for split, count in zip(splits, (8, 4), strict=True):
@@ -203,6 +208,11 @@ PLAIN = lines("file,label", lambda name, label: f"{name},{label}")
         lines("foto,gramos,clase", lambda name, label: f"{name},1.{name[2]},{label}"),
         lines("file,label,notes", lambda name, label: f'{name},{label},"seen\ntwice"'),
         lines("", lambda name, label: f"{name} {label}"),
+        lines(
+            "file,roto,sano,n", lambda name, label: f"{name},{int(label == 'roto')},{int(label == 'sano')},{name[1:]}"
+        ),
+        PLAIN.replace("1.jpg,sano", "1.jpg,Sano."),
+        PLAIN.replace("\n", ";;\r\n"),
         f"{PLAIN}\n{PLAIN}\n010.jpg,sano",
     ],
 )
@@ -219,6 +229,9 @@ def test_the_column_of_labels_is_found(flat, text):
         (PLAIN.replace("002.jpg,sano", "002.jpg,"), "line 3: 002.jpg has no label"),
         (PLAIN.replace("002.jpg,sano", "002.jpg,sano, pero roto"), "line 3 has more cells"),
         (PLAIN.replace("002.jpg,sano", '002.jpg,"sano'), "line 3: a quotation mark"),
+        (PLAIN.replace("002.jpg,", "002.jpg;"), "line 3 is not laid out like"),
+        (PLAIN.replace("file,label", "").replace("2.jpg,sano", "2.jpg,sano, roto"), "line 3 has more cells"),
+        (lines("", lambda name, label: f"{name} grano {label}"), "line 2 has more cells"),
         (PLAIN + "\n001.jpg,roto", "001.jpg both 'roto' and 'sano'"),
         (lines("a,b,c", lambda name, label: f"{name},{label},{'xy'[name < '005']}"), "which column.*'b', 'c'"),
         (lines("file,a,b", lambda name, _: f"{name},1,1"), "line 2: 001.jpg has 'a' and 'b'"),
@@ -243,6 +256,9 @@ def test_namesakes_get_the_label_of_their_own_folders_table(tmp_path):
         *zip(["test"] * 2 + ["train"] * 3, "baaba", strict=True)
     ]
     assert len(found.left_out) == 1 and "line 4 names the picture '2.jpg'" in found.left_out[0]
+    write(tmp_path / "test/_classes.csv", "")
+    with pytest.raises(InputError, match=r"_classes\.csv are not understood"):
+        labelled_in(tmp_path)
 
 
 def test_other_files_leave_class_folders_as_they_are(trainer, tmp_path):
@@ -254,6 +270,8 @@ def test_other_files_leave_class_folders_as_they_are(trainer, tmp_path):
     write(tmp_path / "dataset-metadata.json", '{"title": "beans"}')
     assert trainer("check", tmp_path, "--json", tmp_path / "check.json").exit_code == 0
     assert counted(tmp_path) == {("good", None): 4, ("bad", None): 4}
+    write(tmp_path / "labels.csv", "file,label\ngood0.jpg,1\nbad0.jpg,0")
+    assert counted(tmp_path) == {("good", None): 4, ("bad", None): 4}
     write(tmp_path / "labels.csv", "file,label\ngood0.jpg,good\ngood1.jpg,bad")
     with pytest.raises(InputError, match=r"good1\.jpg 'bad', but its folder does not"):
         counted(tmp_path)
@@ -264,6 +282,7 @@ def test_other_files_leave_class_folders_as_they_are(trainer, tmp_path):
     [
         ("images/good0.json", '{"shapes": []}', "good0.json are not understood"),
         ("a.xml", "<annotations>" + '<image name="good0.jpg"/>' * 3 + "</annotations>", "a.xml are not understood"),
+        ("a.yaml", "good0.jpg: a\ngood1.jpg: b\ngood2.jpg: a", "a.yaml are not understood"),
         ("labels.xlsx", b"PK", "labels.xlsx are not understood"),
         ("labels.jsonl", '{"id": 1}', "labels.jsonl are not understood"),
         ("a.json", '{"images": [\n', r"a\.json, line 2: this is not valid JSON"),

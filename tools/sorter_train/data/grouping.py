@@ -13,6 +13,8 @@ from sorter.vision.crop import Cutout
 
 THUMBNAIL_SIDE_PX = 16
 COPY_NEIGHBOURS = 4
+# An exact search in so many dimensions compares nearly every pair. A copy is so near that a rough one finds it.
+SEARCH_SLACK = 2
 # A picture resized or saved again differs by a level or so; two pictures differ by a good part of their detail.
 COPY_MOST_LEVELS = 3.0
 COPY_MOST_SHARE_OF_DETAIL = 0.08
@@ -45,7 +47,7 @@ def originals_of(fingerprints: list[bytes], thumbnails: Sequence[np.ndarray | No
     if len(known) > 1:
         coarse = np.array([cv2.resize(small, (3, 3), interpolation=cv2.INTER_AREA).ravel() for _, small in known])
         reach = COPY_MOST_LEVELS * np.sqrt(coarse.shape[1])
-        nearest = KDTree(coarse).query(coarse, COPY_NEIGHBOURS, distance_upper_bound=reach)[1]
+        nearest = KDTree(coarse).query(coarse, COPY_NEIGHBOURS, eps=SEARCH_SLACK, distance_upper_bound=reach)[1]
         for (index, small), others in zip(known, nearest, strict=True):
             candidates = (known[other] for other in others if other < len(known))
             links += [(index, other) for other, its in candidates if other != index and _is_copy(small, its)]

@@ -43,7 +43,7 @@ def _wrapper(root: Path, places: Places) -> str | None:
     if len(outer) != 1 or not inner:
         return None
     name = outer.pop()
-    if is_named_good(name) or (is_series(inner) and not part_named(name)):
+    if (is_named_good(name) and not any(map(is_named_good, inner))) or (is_series(inner) and not part_named(name)):
         raise InputError(
             f"{root} holds just the folder '{name}', with folders such as '{inner[0]}' inside. "
             f"If those are the labels, give {root / name}. If all are one kind, move the pictures out of them."

@@ -17,6 +17,7 @@ TEXT_SUFFIXES = {".csv", ".json", ".jsonl", ".labels", ".manifest", ".names", ".
 BINARY_SUFFIXES = {".mat", ".numbers", ".ods", ".parquet", ".record", ".tfrecord", ".xls", ".xlsm", ".xlsx"}
 YAML_SUFFIXES = {".yaml", ".yml"}
 ANNOTATION_SUFFIXES = TEXT_SUFFIXES | BINARY_SUFFIXES | YAML_SUFFIXES
+PICTURE_SUFFIX = re.compile(rf"({'|'.join(map(re.escape, sorted(SUFFIXES)))})\b", re.IGNORECASE)
 _PROSE = re.compile(r"(read_?me|licen[cs]e|copying|citation)(?![a-z])", re.IGNORECASE)
 
 

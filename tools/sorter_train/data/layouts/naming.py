@@ -1,6 +1,7 @@
 """What the names of folders, files and labels show."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
@@ -64,11 +65,15 @@ def parts_of_splits(sizes: Mapping[str, int]) -> dict[str, Part | None]:
 
 
 def in_one_spelling(entries: list[Entry]) -> list[Entry]:
-    """`Good` and `good` are one label, typed in two ways. The commoner spelling stands."""
+    """`Good`, `good.` and `good` are one label, typed in three ways. The commoner spelling stands."""
     spellings: dict[str, str] = {}
     counts = Counter(entry.label for entry in entries)
     for label in sorted(counts, key=lambda label: (-counts[label], label.swapcase())):
-        spellings.setdefault(label.casefold(), label)
+        spellings.setdefault(_plain(label), label)
     if len(spellings) == len(counts):
         return entries
-    return [replace(entry, label=spellings[entry.label.casefold()]) for entry in entries]
+    return [replace(entry, label=spellings[_plain(entry.label)]) for entry in entries]
+
+
+def _plain(label: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", label).casefold().split()).removesuffix(".")

@@ -7,15 +7,22 @@ from dataclasses import replace
 from pathlib import Path
 
 from sorter.errors import InputError
+from sorter.files import normal_name
 from sorter.records.crops import read_crop
-from sorter.records.photographs import SUFFIXES
 from sorter_train.data.layouts.coco import read_coco
 from sorter_train.data.layouts.documents import read_json
 from sorter_train.data.layouts.edge_impulse import labels_in_names, read_edge_impulse
 from sorter_train.data.layouts.entry import Entry, Labelled, Part
 from sorter_train.data.layouts.folders import labelled_by_folder
-from sorter_train.data.layouts.inventory import BINARY_SUFFIXES, YAML_SUFFIXES, Inventory
-from sorter_train.data.layouts.naming import folded, is_named_good, part_among, part_named, parts_of_splits
+from sorter_train.data.layouts.inventory import BINARY_SUFFIXES, PICTURE_SUFFIX, YAML_SUFFIXES, Inventory
+from sorter_train.data.layouts.naming import (
+    folded,
+    in_one_spelling,
+    is_named_good,
+    part_among,
+    part_named,
+    parts_of_splits,
+)
 from sorter_train.data.layouts.tables import read_table
 from sorter_train.data.layouts.voc import read_voc
 from sorter_train.data.layouts.yolo import read_yolo
@@ -25,7 +32,6 @@ SEARCHED_BYTES = 256 * 1024
 LEAST_MENTIONS = 3  # a note may name a picture or two
 FILES_NAMED = 3
 LAYOUTS = "a folder for each label, a CSV of file and label, COCO, Pascal VOC, YOLO or Edge Impulse's export"
-_PICTURE_SUFFIX = re.compile(rf"({'|'.join(map(re.escape, SUFFIXES))})\b".encode(), re.IGNORECASE)
 
 
 def labelled_in(root: Path) -> Labelled:
@@ -34,7 +40,8 @@ def labelled_in(root: Path) -> Labelled:
     said, unread = _annotations(inventory)
     if any(one.entries or one.left_out for one in said.values()):
         found = _merged(said, inventory)
-        _refuse([file for file in unread if file.suffix.lower() in BINARY_SUFFIXES and not _has_twin(file, said)])
+        bare = {path.parent for path in inventory.pictures} - {entry.path.parent for entry in found.entries}
+        _refuse([file for file in unread if file.parent in bare and file.suffix.lower() not in YAML_SUFFIXES], unread)
     else:
         found = Labelled(_from_names(inventory, unread, said))
     if not found.entries:
@@ -87,18 +94,13 @@ def _read(file: Path, inventory: Inventory) -> Labelled | None:
 
 
 def _is_about_pictures(file: Path, inventory: Inventory) -> bool:
-    if file.suffix.lower() in BINARY_SUFFIXES | YAML_SUFFIXES:
+    if file.suffix.lower() in BINARY_SUFFIXES:
         return False
     with file.open("rb") as opened:
-        start = opened.read(SEARCHED_BYTES).replace(b"\0", b"")
-    names = {word.decode() for word in re.findall(rb"[\w.-]+", start) if not re.fullmatch(rb"[\d.-]+", word)}
-    mentions = max(len(_PICTURE_SUFFIX.findall(start)), sum(map(inventory.has_picture_called, names)))
+        start = opened.read(SEARCHED_BYTES).replace(b"\0", b"").decode(errors="ignore")  # only to search it
+    names = {word for word in re.findall(r"[\w.-]+", start) if not re.fullmatch(r"[\d.-]+", word)}
+    mentions = max(len(PICTURE_SUFFIX.findall(start)), sum(map(inventory.has_picture_called, names)))
     return inventory.has_picture_called(file.stem) or mentions >= min(LEAST_MENTIONS, len(inventory.pictures))
-
-
-def _has_twin(workbook: Path, said: dict[Path, Labelled]) -> bool:
-    """Whether it lies beside annotations that were read, as it does once it has been saved as CSV."""
-    return any(file.parent.is_relative_to(workbook.parent) for file in said)
 
 
 def _refuse(files: list[Path], errors: dict[Path, InputError | None] | None = None) -> None:
@@ -164,6 +166,8 @@ def _merged(said: dict[Path, Labelled], inventory: Inventory) -> Labelled:
         names = [name for name in [*[file.stem] * (not named_for_picture), *names] if name != entries[0].label]
         part = listed.get(picture) or part_among(names)
         found.entries += [replace(entry, part=entry.part or part) for entry in entries]
+    if not any(entry.box for entry in found.entries):  # classes of boxes are declared, and not typed each time
+        found.entries = in_one_spelling(found.entries)
     found.entries = _with_unnamed_splits(found.entries, inventory)
     return found
 
@@ -180,6 +184,12 @@ def _check_one_label(file: Path, entries: list[Entry]) -> None:
 def _square_with_folders(marks: dict[Path, tuple[Path, list[Entry]]], inventory: Inventory) -> None:
     """Where pictures also lie in their labels' folders, the two must agree, and the folder labels the rest."""
     whole = [(file, entries[0]) for file, entries in marks.values() if entries[0].box is None]
+    pairs = {(entry.label, entry.path.parent.name) for _, entry in whole}
+    are_paired = 1 < len(pairs) == len({label for label, _ in pairs}) == len({folder for _, folder in pairs})
+    if are_paired and all(label.isdigit() and not part_named(folder) for label, folder in pairs):
+        # The table only numbers the folders.
+        whole = [(file, replace(entry, label=normal_name(entry.path.parent.name))) for file, entry in whole]
+        marks |= {entry.path: (file, [entry]) for file, entry in whole}
     labels = {folded(entry.label): entry.label for _, entry in whole if not entry.label.isdigit()}
     for file, entry in whole:
         if folded(entry.label) != (folder := folded(entry.path.parent.name)) and folder in labels:

@@ -14,7 +14,7 @@ from sorter.errors import InputError
 from sorter.files import normal_name, read_text
 from sorter_train.data.layouts.boxes import add_boxes
 from sorter_train.data.layouts.entry import Box, Entry, Labelled, Part
-from sorter_train.data.layouts.inventory import Inventory, missing, picture_stem
+from sorter_train.data.layouts.inventory import PICTURE_SUFFIX, Inventory, missing, picture_stem
 from sorter_train.data.layouts.naming import folded, in_one_spelling, is_named_good, part_named
 
 MOST_BYTES = 128 * 1024 * 1024
@@ -83,7 +83,8 @@ def read_table(file: Path, inventory: Inventory) -> Labelled | None:
 
 
 def _table(file: Path, inventory: Inventory) -> Table | None:
-    text = read_text(file, "table", MOST_BYTES)
+    # A spreadsheet that expected semicolons leaves its own after the last cell of a row of commas.
+    text = re.sub(r"(?<!;);++(?=[\r\n]|\Z)", "", read_text(file, "table", MOST_BYTES))
     delimiter, column = _picture_column(text, inventory)
     if column is None:
         return None
@@ -98,9 +99,15 @@ def _table(file: Path, inventory: Inventory) -> Table | None:
     above = [row for row in rows[: is_named.index(True)] if len(row.cells) >= min(usual_width, 2)]
     titled = (row for row in reversed(above) if {folded(cell) for cell in row.cells} & {*_LABEL_TITLES})
     header = next(titled, above[-1] if above else Row(0, []))
-    for row in named:
-        if header.cells and len(row.cells) > max(len(header.cells), usual_width):
-            raise InputError(f"{file}, line {row.line} has more cells than the header. Put a '{delimiter}' in quotes.")
+    least_width = min((len(row.cells) for row in named if row.cells[1:]), default=1)
+    most_width = max(len(header.cells), usual_width) if header.cells else 2 if delimiter == " " else least_width
+    for row, is_one in zip(rows, is_named, strict=True):
+        if is_one and len(row.cells) > most_width:
+            raise InputError(f"{file}, line {row.line} has more cells than expected. Put any '{delimiter}' in quotes.")
+        if not is_one and PICTURE_SUFFIX.search(" ".join(row.cells)):
+            raise InputError(
+                f"{file}, line {row.line} is not laid out like the other rows, with '{delimiter}' between cells."
+            )
     return Table(file, header, named, column)
 
 
@@ -115,7 +122,7 @@ def _rows(text: str, delimiter: str, file: Path | None = None) -> Iterator[Row]:
                 cells.pop()
             if len(cells) > MOST_COLUMNS:
                 raise csv.Error(f"it has more than the limit of {MOST_COLUMNS:,} columns")
-            if any("\n" in cell and len(re.findall(r"\.\w{3,4}\b", cell)) and delimiter in cell for cell in cells):
+            if any(re.search("[\r\n]", cell) and delimiter in cell and PICTURE_SUFFIX.search(cell) for cell in cells):
                 raise csv.Error("a quotation mark is not closed, so the next rows run into this one")
             if cells:
                 yield Row(line, cells)
@@ -158,8 +165,9 @@ def _labels(table: Table, columns: list[int], pictures: list[Path | None]) -> li
         columns = [column for column in columns if not _counts_rows(table.values(column))]
         if not columns:
             return None
-        if table.header.cells and _are_ticks(table, columns):
-            return _ticked(table, columns)
+        ticks = [column for column in columns if table.header[column] and _are_ticks(table.values(column))]
+        if len(ticks) > 1 and not any(_could_be_labels(table.values(one)) for one in columns if one not in ticks):
+            return _ticked(table, ticks)
         if any(is_named_good(picture.parent.name) for picture in pictures if picture):
             return None  # the folders are the labels, and this is something else about the pictures
     column = _titled_column(table, titled) if titled else _untitled_column(table, columns, pictures)
@@ -180,10 +188,7 @@ def _titled_column(table: Table, titled: list[int]) -> int:
 
 
 def _untitled_column(table: Table, columns: list[int], pictures: list[Path | None]) -> int:
-    def could_be_labels(values: list[str]) -> bool:
-        return 2 * sum(map(bool, values)) > len(values) and len(set(values)) <= max(len(values) / 2, 2)
-
-    possible = [column for column in columns if could_be_labels(table.values(column))]
+    possible = [column for column in columns if _could_be_labels(table.values(column))]
     possible = [column for column in possible if len(set(table.values(column))) > 1] or possible
     if len(possible) != 1 or (len(columns) > len(_CORNER_TITLES) and not table.header.cells):
         raise _which_column(table, possible or columns)
@@ -206,9 +211,12 @@ def _counts_rows(values: list[str]) -> bool:
     return len(values) > 2 and all(map(str.isdigit, values)) and len(set(values)) == len(values)
 
 
-def _are_ticks(table: Table, columns: list[int]) -> bool:
-    values = {value for column in columns for value in table.values(column)}
-    return len(columns) > 1 and all(_YES.fullmatch(value) or _NO.fullmatch(value) for value in values)
+def _could_be_labels(values: list[str]) -> bool:
+    return 2 * sum(map(bool, values)) > len(values) and len(set(values)) <= max(len(values) / 2, 2)
+
+
+def _are_ticks(values: list[str]) -> bool:
+    return all(_YES.fullmatch(value) or _NO.fullmatch(value) for value in set(values))
 
 
 def _ticked(table: Table, columns: list[int]) -> list[str]:
