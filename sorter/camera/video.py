@@ -58,9 +58,9 @@ class Video:
             self._capture.release()
         yield held
 
-    def _opened(self, *settings: int) -> cv2.VideoCapture:
+    def _opened(self) -> cv2.VideoCapture:
         # Always FFmpeg: OpenCV's readers disagree about the first timestamp.
-        return cv2.VideoCapture(str(self.path.absolute()), cv2.CAP_FFMPEG, settings)
+        return cv2.VideoCapture(str(self.path.absolute()), cv2.CAP_FFMPEG)
 
     def _time_s(self, index: int) -> float:
         if self._is_raw:
@@ -81,7 +81,8 @@ class Video:
     def _time_raw_stream(self, fps: float | None) -> None:
         beside = self.path.with_suffix(".pts"), self.path.with_name(TIMES_FILE)
         if times := next(filter(Path.is_file, beside), None):
-            packets = self._opened(cv2.CAP_PROP_FORMAT, -1)  # undecoded
+            packets = self._opened()
+            packets.set(cv2.CAP_PROP_FORMAT, -1)  # undecoded
             self.frame_count = sum(iter(packets.grab, False))
             packets.release()
             self._times_s = read_times_s(times, self.frame_count, fps or USUAL_FPS)
