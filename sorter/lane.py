@@ -12,15 +12,18 @@ from sorter.sorting.gate import Outcome, Verdict
 from sorter.sorting.jury import Court, Jury, Rider
 from sorter.sorting.passage import Passage, crossing_s
 from sorter.sorting.planner import PLAN_S, Planner
+from sorter.sorting.visibility import Colour, taught_colours, unseen_kinds
 from sorter.vision.crop import Cutout
 from sorter.vision.geometry import Perspective
 from sorter.vision.items import Item, Sighting, State
+from sorter.vision.landmarks import CameraPose
 from sorter.vision.occupancy import Stretch
 from sorter.vision.region import Region
 from sorter.vision.travel import Encoder
 from sorter.vision.watcher import Report, Watcher
 
 LOOK_BEFORE_MOVE_S = 0.07
+CHECK_KINDS_EVERY_S = 5.0
 SWING_STAY_S = 0.5
 REPLAN_S = 0.6 * PLAN_S
 # A stray item's guard covers this many times the slip that it would add on the way to the gate, and its own length.
@@ -53,7 +56,12 @@ class Lane:
     """Until it is given a court it only watches and counts, and the flap stays on reject."""
 
     def __init__(
-        self, config: LaneConfig, machine: Config, report: Callable[[ItemRecord], None], encoder: Encoder | None = None
+        self,
+        config: LaneConfig,
+        machine: Config,
+        report: Callable[[ItemRecord], None],
+        encoder: Encoder | None = None,
+        drives_flap: bool = False,
     ) -> None:
         self.config, camera = config, machine.camera
         self.region = Region(config, camera.mm_per_pixel)
@@ -66,16 +74,22 @@ class Lane:
         self._swing: list[Move] = []
         self.jury: Jury | None = None
         self.held: Outcome | None = None
+        self._camera_shift_mm, self._camera_is_lost = 0.0, False
+        self.unseen_kinds: list[str] = []
+        self._drives_flap, self._must_see_all = drives_flap, False
+        self._colours: dict[str, Colour] = {}
         self.start_afresh()
 
     def start_afresh(self, known: Perspective | None = None) -> None:
         """Forget the belt and all that is on it. The flap must be on reject."""
-        self.watcher = Watcher(self.region, known, self._encoder)
+        self.watcher = Watcher(self.region, self._encoder)
+        if known:
+            self.watcher.geometry.adopt(known)
         self.planner = Planner(self.config, self.region.cell_px * self.region.mm_per_pixel, self._uses_pio)
         self.riders: dict[Item, Rider] = {}
         self._by_passage: dict[Passage, Rider] = {}
         self._motion = self.watcher.motion
-        self._replan_s = math.inf
+        self._replan_s, self._kinds_checked_s = math.inf, -math.inf
         self._moves: list[Move] = []
         self._last_obstacle: Passage | None = None
 
@@ -83,10 +97,24 @@ class Lane:
         """Judge by another product from now on. Replan afterwards: what is under way is rejected."""
         self.jury = Jury(court, self.watcher.geometry, self._rule, self._look_again) if court else None
         self._size_of = machine.size_of
+        self._colours, self._kinds_checked_s = taught_colours(court.judge) if court else {}, -math.inf
+        self._must_see_all = self._drives_flap and not machine.allow_unseen_kinds
         self.planner.refuse_all(Outcome.PAUSED)
         for rider in self.riders.values():
             rider.views, rider.passage.bin = [], REJECT  # what the old model said must not go on the new one's record
             rider.verdict = rider.opinion = Verdict("", 0.0, Outcome.PAUSED)
+
+    @property
+    def fault(self) -> str | None:
+        """Why it rejects everything, if it does so of its own accord."""
+        if fault := self.watcher.fault or ("camera_moved" if self._camera_is_lost else None):
+            return fault
+        return "kind_unseen" if self.unseen_kinds and self._must_see_all else None
+
+    @property
+    def trouble(self) -> str | None:
+        """Its fault, or else why it may not be seeing well."""
+        return self.fault or self.watcher.warning or ("kind_faint" if self.unseen_kinds else None)
 
     def see(self, frame: Frame) -> bool:
         """Returns whether the flap needs a new plan."""
@@ -96,9 +124,20 @@ class Lane:
         report = self.watcher.watch(frame, now_s - self._latency_s, is_moving)
         if report is None:
             return now_s >= self._replan_s
-        self._motion = self.watcher.motion
+        self._take_motion()
+        if report.ahead is not None and now_s >= self._kinds_checked_s + CHECK_KINDS_EVERY_S:
+            self._kinds_checked_s, background = now_s, self.watcher.segmenter.background
+            self.unseen_kinds = unseen_kinds(self._colours, background)
         self._obstruct(report)
         return self.take_in(report.sightings, frame)
+
+    def follow(self, pose: CameraPose) -> None:
+        """The gate is fixed to the machine, so it moves in the picture as the landmarks do. Replan afterwards."""
+        self._camera_shift_mm = self.region.downstream_px(*pose.shift_px) * self.region.mm_per_pixel
+        self._camera_is_lost = pose.is_lost
+        self._take_motion()
+        if self.fault:
+            self.planner.refuse_all(Outcome.FAULT)
 
     def take_in(self, sightings: list[Sighting], frame: Frame) -> bool:
         """These, and any answers that the jury has had. Returns whether the flap needs a new plan."""
@@ -108,7 +147,7 @@ class Lane:
             if jury.court.detects and (sightings or jury.has_news):
                 self._weigh_boxes(jury, frame)
             jury.has_news = False
-        if self.held or self.watcher.fault:
+        if self.held or self.fault:
             self.planner.refuse_all(self.held or Outcome.FAULT)
         return bool(self.planner.passages or self._moves) or self.planner.flap.bin != REJECT
 
@@ -120,7 +159,7 @@ class Lane:
 
     def travel_px(self, frame: Frame) -> float:
         """The odometer at the moment that this frame shows."""
-        motion = self._motion
+        motion = self.watcher.motion
         travel_mm = motion.travel_mm + motion.speed_mm_s * (frame.captured_s - self._latency_s - motion.time_s)
         return travel_mm / self.region.mm_per_pixel
 
@@ -166,6 +205,11 @@ class Lane:
         for item in jury.marks.missed_items([item for item in self.riders if item.counts], travel_px):
             self._note(Sighting(item), frame)
         jury.weigh_boxes(list(self.riders.values()), frame, travel_px)
+
+    def _take_motion(self) -> None:
+        motion = self._motion = self.watcher.motion
+        if self._camera_shift_mm:
+            self._motion = motion._replace(travel_mm=motion.travel_mm - self._camera_shift_mm)
 
     def _passing_mm(self, tail_px: float, nose_px: float) -> tuple[float, float]:
         """The odometer readings between which this stretch of belt is at the flap."""

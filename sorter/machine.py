@@ -2,14 +2,18 @@
 
 import gc
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from itertools import zip_longest
+from operator import sub
 from typing import Protocol
 
 import cv2
 import structlog
 from gpiozero import Factory
 
+from sorter.actuation.mock_pins import MockPins
 from sorter.actuation.servo import FlapServo, parking_s
 from sorter.actuation.timer import FlapTimer
 from sorter.camera.frame import Frame
@@ -21,8 +25,12 @@ from sorter.lane import ItemRecord, Lane
 from sorter.sorting.gate import Outcome
 from sorter.sorting.judge import Judge
 from sorter.sorting.jury import Court
+from sorter.vision.geometry import Perspective
+from sorter.vision.landmarks import CameraPose, Landmarks
+from sorter.vision.travel import Encoder
 
 LONGEST_WAIT_S = 0.05  # for a frame; buttons and faults are looked at in between
+CHECK_POSE_EVERY_S, LEARN_POSE_EVERY_S, LEARN_POSE_EVERY_MM = 0.5, 0.15, 5.0
 
 log = structlog.get_logger()
 
@@ -44,6 +52,7 @@ class Machine:
         pins: Factory,
         listeners: Sequence[Callable[[ItemRecord], None]],
         model_latency_s: float = 0.0,
+        encoders: Sequence[Encoder | None] = (),
     ) -> None:
         cv2.setNumThreads(0)  # our pictures are too small to repay waking a pool
         self.clock = clock
@@ -52,8 +61,15 @@ class Machine:
         self.listeners = list(listeners)
         self.observers: list[Observer] = []
         self.is_blind = False  # while it is cleaned, hands and cloths are not counted
-        self._lane_faults: list[str | None] = [None] * len(config.lanes)
-        self.lanes = [Lane(lane, config, self._report) for lane in config.lanes]
+        self.troubles: defaultdict[tuple[str, str], float] = defaultdict(float)  # seconds, by lane and fault
+        self._lane_troubles: list[str | None] = [None] * len(config.lanes)
+        self._frame_s = self._pose_due_s = 0.0
+        self._pose_travels_mm = [0.0] * len(config.lanes)
+        is_real = not isinstance(pins, MockPins)
+        self.lanes = [
+            Lane(lane, config, self._report, wheel, is_real) for lane, wheel in zip_longest(config.lanes, encoders)
+        ]
+        self.pose = CameraPose([lane.region for lane in self.lanes])
         for lane in self.lanes:
             lane.hold(None if lane.config.enabled else Outcome.PAUSED)
         self.timer = FlapTimer([FlapServo(lane.servo, pins) for lane in config.lanes], clock)
@@ -113,8 +129,15 @@ class Machine:
         for index, lane in enumerate(self.lanes):
             lane.planner.refuse_all(Outcome.PAUSED)
             lane.finish(self.timer.replan(index, lane.plan))
-            lane.start_afresh()
+            lane.start_afresh(lane.watcher.geometry.settled)
         self.use(self.config, self.court.judge if self.court else None)
+
+    def recall(self, perspectives: Sequence[Perspective | None], landmarks: Landmarks | None) -> None:
+        """Start from what an earlier run learnt of this camera's view. Before the first frame."""
+        self.pose = CameraPose([lane.region for lane in self.lanes], landmarks)
+        for lane, perspective in zip(self.lanes, perspectives, strict=False):
+            if perspective:
+                lane.watcher.geometry.adopt(perspective)
 
     def swing_flaps(self) -> None:
         if any(not lane.held for lane in self.lanes):
@@ -139,13 +162,38 @@ class Machine:
         self.timer.advance(frame.captured_s)
         if self.is_blind:
             return
+        is_upset, elapsed_s, self._frame_s = False, frame.captured_s - self._frame_s, frame.captured_s
         for index, lane in enumerate(self.lanes):
+            was_cruising = lane.watcher.is_cruising
             if lane.see(frame):
                 lane.report_passed(self.timer.replan(index, lane.plan))
-            if lane.watcher.fault != self._lane_faults[index]:
-                self._fault_changed(index, lane)
+            is_upset |= was_cruising and not lane.watcher.is_cruising
+            if (trouble := lane.trouble) != self._lane_troubles[index]:
+                self._trouble_changed(index, lane)
+            if trouble and lane.config.enabled:
+                self.troubles[lane.config.name, trouble] += elapsed_s
+        # A knock to the camera looks like a jolt of the belt.
+        if is_upset or frame.captured_s >= self._pose_due_s:
+            self._check_pose(frame)
         if self.court and self.court.workers:
             self._hear(self.court, frame)
+
+    def _check_pose(self, frame: Frame) -> None:
+        pose = self.pose
+        self._pose_due_s = frame.captured_s + (CHECK_POSE_EVERY_S if pose.landmarks else LEARN_POSE_EVERY_S)
+        if all(lane.watcher.segmenter.picture_fault for lane in self.lanes):
+            return
+        if pose.landmarks is None:
+            travels_mm = [lane.watcher.motion.travel_mm for lane in self.lanes]
+            if max(map(sub, travels_mm, self._pose_travels_mm)) > LEARN_POSE_EVERY_MM:
+                self._pose_travels_mm = travels_mm
+                pose.learn(frame)
+            return
+        before = (pose.shift_px, pose.is_lost)
+        pose.check(frame)
+        for index, lane in enumerate(self.lanes) if before != (pose.shift_px, pose.is_lost) else ():
+            lane.follow(pose)
+            self.timer.replan(index, lane.plan)
 
     def _hear(self, court: Court, frame: Frame) -> None:
         """Off-loop models are shown the frame after the lanes, so that the odometers are up to date."""
@@ -163,14 +211,13 @@ class Machine:
                     yield frame
                 tend()
 
-    def _fault_changed(self, index: int, lane: Lane) -> None:
-        fault = self._lane_faults[index] = lane.watcher.fault
-        at_s = round(self.clock.now_s(), 2)
-        if fault:
-            what = "items ride against the lane's direction" if fault == "wrong_way" else "picture unusable"
-            log.warning(f"{what}: rejecting everything", lane=lane.config.name, cause=fault, at_s=at_s)
+    def _trouble_changed(self, index: int, lane: Lane) -> None:
+        trouble = self._lane_troubles[index] = lane.trouble
+        facts = {"lane": lane.config.name, "at_s": round(self.clock.now_s(), 2)}
+        if trouble:
+            log.warning("rejecting everything" if lane.fault else "not seeing well", cause=trouble, **facts)
         else:
-            log.info("sorting again", lane=lane.config.name, at_s=at_s)
+            log.info("seeing well again", **facts)
 
     def _report(self, record: ItemRecord) -> None:
         for listener in self.listeners:

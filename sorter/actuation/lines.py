@@ -4,9 +4,11 @@ import os
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from types import ModuleType
+
+from gpiozero import Factory
 
 from sorter.actuation.pwm_chips import STOP_THE_OTHER
 from sorter.errors import InputError
@@ -48,7 +50,8 @@ class Lines:
         self._lgpio = lgpio = import_lgpio()
         for device in sorted(DEVICES.glob("gpiochip*")):  # the header's number has been 4, 0 and 15
             if os.access(device, os.R_OK | os.W_OK):
-                self._chip = self._call(lgpio.gpiochip_open, int(device.name.removeprefix("gpiochip")))
+                self.chip_number = int(device.name.removeprefix("gpiochip"))
+                self._chip = self._call(lgpio.gpiochip_open, self.chip_number)
                 if lgpio.gpio_get_chip_info(self._chip)[3] == HEADER_LABEL:
                     return
                 self.close()
@@ -85,6 +88,15 @@ class Lines:
             return function(*arguments)
         except self._lgpio.error as error:
             raise OSError(str(error)) from error
+
+
+def input_pins() -> Factory:
+    """gpiozero's own pins, on the header's chip, for inputs whose every edge counts."""
+    with closing(Lines()) as lines:
+        chip_number = lines.chip_number
+    from gpiozero.pins.lgpio import LGPIOFactory
+
+    return LGPIOFactory(chip_number)
 
 
 class SoftwareChannel:

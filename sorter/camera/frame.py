@@ -18,6 +18,7 @@ def silence_opencv() -> None:
 class Frame:
     pixels: Image  # BGR, or two channels of YUYV as a USB camera sends them
     captured_s: float
+    is_fresh: bool = False  # known to be a new exposure, as a frame of a recording is not
 
     @property
     def is_yuyv(self) -> bool:

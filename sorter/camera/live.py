@@ -55,7 +55,7 @@ class Camera:
                     if origin_s is None:
                         origin_s = stamp_s
                         self.clock.start(origin_s - self._latency_s)
-                    yield Frame(pixels, stamp_s - origin_s)
+                    yield Frame(pixels, stamp_s - origin_s, is_fresh=True)
             except TimeoutError:
                 self._trouble = ("camera_stalled", "")
             except OSError as error:

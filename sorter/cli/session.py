@@ -8,7 +8,7 @@ from pathlib import Path
 import structlog
 
 from sorter.actuation.mock_pins import PulseListener
-from sorter.actuation.wiring import wiring
+from sorter.actuation.wiring import encoders, wiring
 from sorter.camera.frame import Source
 from sorter.camera.live import Camera
 from sorter.cli.signals import obeying_signals
@@ -28,6 +28,7 @@ from sorter.sorting.judge import Judge
 from sorter.sources import open_source
 from sorter.supervision.run import Run
 from sorter.supervision.supervisor import Supervisor
+from sorter.vision.travel import Encoder
 
 log = structlog.get_logger()
 
@@ -58,6 +59,7 @@ class Session:
     realtime: bool = False
     outputs: Outputs = field(default_factory=Outputs)
     model_latency_s: float = 0.0
+    simulated_encoders: Sequence[Encoder | None] = ()
 
     def sort(self, *guests: Guest, pulse_listeners: Sequence[PulseListener] = ()) -> None:
         """Run the machine to the end of the source, or until it is stopped, and print what it did."""
@@ -69,13 +71,14 @@ class Session:
                 stack.callback(camera.release)
             # Claimed before any file is opened, since this is the last thing that can be refused.
             pins, panel = stack.enter_context(wiring(self.config, self.hardware, clock, pulse_listeners))
+            wheels = stack.enter_context(encoders(self.config, clock)) if self.hardware else self.simulated_encoders
             video = outputs.annotate and stack.enter_context(VideoFile(outputs.annotate, source.size, source.fps))
             listeners = [stack.enter_context(ItemsFile(outputs.items))] if outputs.items else []
             if outputs.servo_trace:
                 pulse_listeners.append(stack.enter_context(ServoTrace(outputs.servo_trace)))
             last_of_all = stack.enter_context(ExitStack())
             machine = Machine(
-                self.config, self.judge, clock, pins, [tally.count_item, *listeners], self.model_latency_s
+                self.config, self.judge, clock, pins, [tally.count_item, *listeners], self.model_latency_s, wheels
             )
             run = Run(machine, Supervisor(machine, panel, camera), source, tally)
             last_of_all.enter_context(obeying_signals(run.stop, run.supervisor))

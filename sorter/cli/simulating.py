@@ -19,6 +19,7 @@ from sorter.shipped import DEMO_MODEL
 from sorter.simulator.filming import Film
 from sorter.simulator.scenes import BAD, GOOD, Scene, named_scene
 from sorter.simulator.scoring import Referee
+from sorter.simulator.wheels import wheels
 from sorter.simulator.world import World
 from sorter.sorting.choice import Choice
 from sorter.sorting.judge import Judge
@@ -37,7 +38,14 @@ def run_demo(scene: Scene, options: RunOptions) -> None:
             raise InputError(f"The demo sorts '{GOOD}' beans, but {problem}")
         options.outputs.check(model)
         session = Session(
-            file.config, judge, Film(world), False, options.realtime, options.outputs, options.model_latency_s
+            file.config,
+            judge,
+            Film(world),
+            False,
+            options.realtime,
+            options.outputs,
+            options.model_latency_s,
+            wheels(world),
         )
         guests: list[Guest] = [lambda run: run.machine.listeners.append(referee.note_item)]
         with ExitStack() as stack:

@@ -1,5 +1,7 @@
 """The table that closes a run."""
 
+from collections import defaultdict
+
 import numpy as np
 from rich import box
 from rich.table import Table
@@ -11,6 +13,7 @@ from sorter.lane import Lane
 from sorter.machine import Machine
 from sorter.records.tally import Tally
 from sorter.sorting.gate import Outcome
+from sorter.supervision.faults import KINDS
 
 _BY_LABEL = "by label"
 
@@ -44,9 +47,24 @@ def print_summary(tally: Tally, machine: Machine, camera: Camera | None = None) 
     if machine.timer.lateness_s:
         late_ms = 1000 * np.quantile(machine.timer.lateness_s, [0.5, 0.99, 1])
         console.print("Flap commands late by, ms: median {:.2f}, 99% {:.2f}, worst {:.2f}.".format(*late_ms))
+    for fault, details in _troubles(machine).items():
+        kind = KINDS[fault]
+        console.print(f"Fault {fault} ({', '.join(details)}): {kind.cause}. {kind.remedy}", soft_wrap=True)
     for machine_lane in machine.lanes:
         if late := tally.items(machine_lane.config.name, outcome=Outcome.LATE):
             console.print(_late_advice(machine_lane, late), soft_wrap=True)
+
+
+def _troubles(machine: Machine) -> dict[str, list[str]]:
+    details = defaultdict(list)
+    for (name, fault), lasted_s in machine.troubles.items():
+        details[fault].append(f"{name} for {lasted_s:.1f} s")
+    for lane in machine.lanes:
+        if lane.trouble in ("kind_unseen", "kind_faint"):
+            details[lane.trouble] += [
+                kind for label in lane.unseen_kinds if (kind := f"kind {label}") not in details[lane.trouble]
+            ]
+    return details
 
 
 def _late_advice(lane: Lane, late: int) -> str:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Iterator
 from itertools import combinations, pairwise
 
-from sorter.config.schema import REJECT, Config, LaneConfig, Product
+from sorter.config.schema import REJECT, Config, EncoderConfig, LaneConfig, Product
 from sorter.errors import suggestion
 
 KeyPath = tuple[str | int, ...]
@@ -99,6 +99,12 @@ def _panel_problems(config: Config) -> Iterator[Problem]:
     for key, pin in config.hardware.panel_pins.items():
         if users.setdefault(pin, key) != key:
             yield ("hardware", key), f"pin {pin} is already used by {users[pin]}."
+    shared: dict[int, EncoderConfig] = {}  # lanes on one belt may share a wheel
+    for index, lane in enumerate(config.lanes):
+        if (encoder := lane.encoder) and encoder.pin in users:
+            yield ("lanes", index, "encoder", "pin"), f"pin {encoder.pin} is already used by {users[encoder.pin]}."
+        elif encoder and shared.setdefault(encoder.pin, encoder) != encoder:
+            yield ("lanes", index, "encoder"), "another lane gives the wheel on this pin a different mm_per_pulse."
 
 
 def _repeats(index: int, lane: LaneConfig, earlier: list[LaneConfig]) -> Iterator[Problem]:

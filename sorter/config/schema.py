@@ -73,7 +73,10 @@ class CameraConfig(Section):
         "Left out, a camera is asked for 640x480.",
     )
     fps: float = Field(
-        30, ge=1, le=1000, description="Frames a second, for a camera, or a folder of frames with no `times.txt`."
+        30,
+        ge=1,
+        le=1000,
+        description="Frames a second, for a camera, a raw video stream, or a folder of frames with no `times.txt`.",
     )
     mm_per_pixel: float = Field(ge=0.005, le=20, description="The length of belt that one pixel covers.")
     latency_s: float = Field(
@@ -146,7 +149,11 @@ class Product(Section):
         description="Size grades, smallest first. An item gets the first whose limits it is within, and the last has "
         "none. The default is the paper's: `small` to 35.5 by 16.5 mm, `medium` to 49.5 by 24.5 mm, and `large`.",
     )
-
+    allow_unseen_kinds: bool = Field(
+        False,
+        description="Drive real flaps although a taught kind does not stand out from the belt. "
+        "Items of that kind that ride close to a good one then go with it.",
+    )
     density_g_cm3: float = Field(
         1.1, gt=0, le=10, description="Reports weigh an item as an ellipsoid of this density, as thick as it is wide."
     )
@@ -178,6 +185,11 @@ class ServoConfig(Section):
     seconds_per_60_degrees: float = Field(0.1, gt=0, le=2, description="Speed under load. The default is an SG90's.")
 
 
+class EncoderConfig(Section):
+    pin: int = Field(ge=0, le=27, description="BCM number of the pin that its pulses pull to ground.")
+    mm_per_pulse: float = Field(ge=0.05, le=20, description="The wheel's circumference over its pulses a turn.")
+
+
 class LaneConfig(Section):
     name: Name = Field(description="Appears in records and logs.")
     enabled: bool = Field(True, description="If false, the flap stays on `reject` and this lane raises no faults.")
@@ -197,6 +209,9 @@ class LaneConfig(Section):
         5, ge=0.5, le=500, description="Anything narrower than about half of this is dust or a scratch, not an item."
     )
     servo: ServoConfig = Field(description="The servo that turns this lane's flap.")
+    encoder: EncoderConfig | None = Field(
+        None, description="A wheel that measures the belt's travel. Without one, and in a replay, the pictures do."
+    )
 
 
 class HardwareConfig(Section):

@@ -46,8 +46,8 @@ class ColourRule:
     """An item in one label's ranges is certain. In two it is unsure, and in none unknown."""
 
     def __init__(self, path: Path) -> None:
-        self._rule = load_settings(path, Rule, "colour rule")[0]
-        self.card = ModelCard(labels=list(self._rule.colours))
+        self.rule = load_settings(path, Rule, "colour rule")[0]
+        self.card = ModelCard(labels=list(self.rule.colours))
 
     def time_s(self) -> float:
         return 0.0
@@ -55,11 +55,11 @@ class ColourRule:
     def classify(self, cutout: Cutout) -> Scores:
         blue, green, red = cv2.mean(*subject(cutout))[:3]
         colour = colorsys.rgb_to_hsv(red / 255, green / 255, blue / 255)
-        fits = [self._fits(ranges, *colour) for ranges in self._rule.colours.values()]
+        fits = [self._fits(ranges, *colour) for ranges in self.rule.colours.values()]
         return Scores([0.0 if fit else RULED_OUT for fit in fits], any(fits))
 
     def _fits(self, ranges: Ranges, hue: float, saturation: float, value: float) -> bool:
-        slack, (first, last) = self._rule.tolerance, ranges.hue
+        slack, (first, last) = self.rule.tolerance, ranges.hue
         return (
             (hue - first + slack.hue) % 1 <= last - first + (last < first) + 2 * slack.hue
             and ranges.saturation[0] - slack.saturation <= saturation <= ranges.saturation[1] + slack.saturation

@@ -83,10 +83,10 @@ def tray_in(bgr: Image) -> Tray | None:
     if not LEAST_ITEM_SHARE <= usual_area / mask.size <= MOST_ITEM_SHARE:
         return None
     outlines = [outline for outline, area in zip(outlines, areas, strict=True) if area >= LEAST_AREA_SHARE * usual_area]
-    usual = Size(float(np.median([min(cv2.minAreaRect(outline)[1]) for outline in outlines])), usual_area)
+    usual = Size(float(np.median([min(cv2.minAreaRect(outline)[1]) for outline in outlines])), usual_area, (), True)
     items, apart = [], 0
     for outline in outlines:
-        parts, is_sure = split(outline, lab[..., 0], usual.width / 5, usual)
+        parts, is_sure = split(outline, lab, usual.width / 5, usual)
         own = [TrayItem(part, is_sure and not _runs_off(part, lab)) for part in parts]
         apart += any(item.is_whole and _is_compact(item.outline) for item in own)
         items += own

@@ -19,7 +19,7 @@ def annotated(frame: Frame, machine: Machine, regions: bool = True) -> Image:
     picture = frame.whole_bgr().copy()
     scale = max(min(picture.shape[:2]) / 1100, 0.35)
     for lane, servo in zip(machine.lanes, machine.timer.servos, strict=True):
-        roi, fault = lane.config.roi, lane.watcher.fault
+        roi, fault = lane.config.roi, lane.trouble
         colour = AMBER if fault else WHITE if servo.bin == REJECT else GREEN
         travel_px = lane.travel_px(frame)
         for rider in list(lane.riders.values()):  # the page draws on another thread

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from sorter.camera.frame import Image
-from sorter.simulator.scenes import BAD, GOOD
+from sorter.simulator.scenes import BAD, GOOD, PEBBLE, TILE, Scene
 
 # The paper's size grades bound length and width; the outer limits are ours.
 GRADES_MM = (((24, 35), (12.5, 16)), ((36, 49), (17, 24)), ((50, 60), (25, 30)))
@@ -16,8 +16,8 @@ HSV_RANGES = {
     GOOD: ((0.001, 0.032), (0.629, 0.738), (0.717, 0.773)),
     BAD: ((0.000, 0.020), (0.472, 0.648), (0.066, 0.083)),
 }
-SHADOW_DEPTH = 0.22
-BORDER_PX = 7
+PEBBLE_SHADE, TILE_SHADE = 0.65, 1.14  # of the belt's
+BORDER_PX = 11
 _SUBPIXEL_BITS = 4
 
 
@@ -41,12 +41,22 @@ def bean_size_mm(grade: int, rng: np.random.Generator) -> tuple[float, float]:
     return rng.uniform(*lengths), rng.uniform(*widths)
 
 
-def draw_bean(label: str, length_px: float, width_px: float, rng: np.random.Generator) -> Sprite:
+def draw_item(label: str, length_px: float, width_px: float, scene: Scene, rng: np.random.Generator) -> Sprite:
+    if label in (PEBBLE, TILE):
+        cover = np.zeros((round(width_px) + 2 * BORDER_PX, round(length_px) + 2 * BORDER_PX), np.float32)
+        if label == TILE:
+            cover[BORDER_PX:-BORDER_PX, BORDER_PX:-BORDER_PX] = 1
+        else:
+            cv2.ellipse(cover, ((cover.shape[1] / 2, len(cover) / 2), (length_px, width_px), 0), 1, cv2.FILLED)
+        shade = TILE_SHADE if label == TILE else PEBBLE_SHADE
+        return Sprite(cover[..., None] * np.array([*(shade * level for level in scene.belt_bgr), 1], np.float32))
     red, green, blue = colorsys.hsv_to_rgb(*(rng.uniform(*limits) for limits in HSV_RANGES[label]))
-    return draw_lump((255 * blue, 255 * green, 255 * red), length_px, width_px, rng)
+    return draw_lump((255 * blue, 255 * green, 255 * red), length_px, width_px, scene, rng)
 
 
-def draw_lump(bgr: tuple[float, float, float], length_px: float, width_px: float, rng: np.random.Generator) -> Sprite:
+def draw_lump(
+    bgr: tuple[float, float, float], length_px: float, width_px: float, scene: Scene, rng: np.random.Generator
+) -> Sprite:
     """A slightly bent, domed and shiny oval."""
     angle = np.linspace(0, 2 * np.pi, 48, endpoint=False)
     outline = length_px / 2 * np.cos(angle) + 0.5j * width_px * np.sin(angle) * (1 + 0.12 * np.cos(angle) ** 2)
@@ -68,7 +78,13 @@ def draw_lump(bgr: tuple[float, float, float], length_px: float, width_px: float
     cv2.ellipse(shine, spot, (round(length_px / 8), max(round(width_px / 12), 1)), 0, 0, 360, rng.uniform(25, 110), -1)
     colour = ((0.72 + 0.36 * np.sqrt(rise)) * speckle)[..., None] * bgr + cv2.blur(shine, (3, 3))[..., None]
 
-    shadow = SHADOW_DEPTH * cv2.blur(np.roll(cover, (2, 1), axis=(0, 1)), (5, 5))
+    if scene.printed:
+        for share in (0.3, 0.7):
+            cv2.line(colour, (round(share * width), 0), (round(share * width) + height // 4, height), scene.belt_bgr, 2)
+        cv2.circle(colour, (width // 2, height // 2), round(width_px / 4), scene.belt_bgr, 3)
+
+    depth, along_px, across_px = scene.shadow
+    shadow = depth * cv2.blur(np.roll(cover, (round(across_px), round(along_px)), axis=(0, 1)), (5, 5))
     return Sprite(np.dstack([colour * cover[..., None], 1 - (1 - cover) * (1 - shadow)]).astype(np.float32))
 
 

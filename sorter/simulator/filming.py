@@ -1,4 +1,4 @@
-"""Film a world: belts, beans, light and a camera with its faults."""
+"""Film a world: draw its belts and what is on them, and pass that through the light and the camera."""
 
 import math
 from bisect import bisect_left
@@ -9,14 +9,12 @@ import numpy as np
 
 from sorter.camera.frame import Frame, Image
 from sorter.simulator.beans import Sprite, draw_lump, lay
+from sorter.simulator.optics import Optics
 from sorter.simulator.scenes import Scene
 from sorter.simulator.world import Bean, World
 
 FRAME_BGR = (70, 72, 75)
-SENSOR_NOISE = 2.2
-READOUT_S = 0.028  # a rolling shutter takes this long from the top row to the bottom
-BAND_DEPTH = 0.14
-NUDGE_PX = (7, 13)
+BOLT_BGR, BOLT_PITCH_PX = (190, 190, 190), 110
 RIB_PITCH_MM = 16
 LONGEST_WAY_MM = 200  # beyond the picture's width: covers a bean's length and its roll
 
@@ -31,13 +29,12 @@ class Film:
         self.fps = scene.fps
         self.frame_count = round(scene.seconds * scene.fps)
         rng = np.random.default_rng([scene.seed, 1000])
-        width, height = scene.size
         self._belts = [_belt(scene, rng) for _ in range(scene.lanes)]
-        self._noise = np.round(rng.normal(0, SENSOR_NOISE, (height + 32, width + 32, 3))).astype(np.int8)
-        falloff = np.add.outer(np.linspace(-1, 1, height) ** 2, np.linspace(-1, 1, width) ** 2)
-        self._lamp = cv2.cvtColor(np.round(255 - 20 * falloff).astype(np.uint8), cv2.COLOR_GRAY2BGR)
-        self._hand = draw_lump((115, 145, 200), 85 / scene.mm_per_pixel, 190 / scene.mm_per_pixel, rng)
-        self._husk = draw_lump((70, 150, 175), 22 / scene.mm_per_pixel, 11 / scene.mm_per_pixel, rng)
+        self._optics = Optics(scene, rng)
+        self._hand = draw_lump((115, 145, 200), 85 / scene.mm_per_pixel, 190 / scene.mm_per_pixel, scene, rng)
+        self._husk = draw_lump((70, 150, 175), 22 / scene.mm_per_pixel, 11 / scene.mm_per_pixel, scene, rng)
+        self._frame_row = np.full((1, scene.size[0], 3), FRAME_BGR, np.uint8)
+        self._frame_row[:, (np.arange(scene.size[0]) + 40) % BOLT_PITCH_PX < 8] = BOLT_BGR
         self._sprites: dict[Bean, Sprite] = {}
 
     def frames(self) -> Iterator[Frame]:
@@ -47,13 +44,16 @@ class Film:
             if index and rng.random() < scene.lost_frame_share:
                 continue
             time_s = index / scene.fps
-            picture = self._exposed(self._belts_at(time_s), time_s, rng)
-            yield Frame(np.ascontiguousarray(np.rot90(picture, scene.quarter_turns)), time_s)
+            frozen, cycle = scene.freezes or (0, 1)
+            if index % cycle < cycle - frozen:
+                picture = self._optics.picture(self._belts_at(time_s), time_s, rng)
+            stamp_s = time_s + rng.uniform(-1, 1) * scene.stamp_jitter_s if index and scene.stamp_jitter_s else time_s
+            yield Frame(picture, stamp_s)
 
     def _belts_at(self, time_s: float) -> Image:
         scene = self._scene
         width, height = scene.size
-        picture = cv2.repeat(np.full((1, width, 3), FRAME_BGR, np.uint8), height, 1)
+        picture = cv2.repeat(self._frame_row, height, 1)
         sprites, self._sprites = self._sprites, {}
         for lane, belt in enumerate(self._belts):
             x, y, region_length, lane_width = scene.lane_box(lane)
@@ -63,7 +63,7 @@ class Film:
             top = y - (len(belt) - lane_width) // 2
             picture[top : top + len(belt)] = cv2.addWeighted(stretch[:, :-1], 1 - part, stretch[:, 1:], part, 0)
             for bean in self._in_view(lane, travel_mm):
-                sprite = self._sprites[bean] = sprites.get(bean) or bean.sprite(scene.mm_per_pixel)
+                sprite = self._sprites[bean] = sprites.get(bean) or bean.sprite(scene)
                 nose_px = bean.nose_mm(travel_mm) / scene.mm_per_pixel
                 middle_px = y + lane_width / 2 + bean.offset_px + bean.bounce_px * math.sin(nose_px / 15)
                 lay(picture, sprite, nose_px - sprite.length_px, middle_px - sprite.width_px / 2)
@@ -78,29 +78,13 @@ class Film:
         return picture
 
     def _in_view(self, lane: int, travel_mm: float) -> list[Bean]:
-        beans, way_mm = self._world.beans[lane], self._scene.size[0] * self._scene.mm_per_pixel + LONGEST_WAY_MM
+        beans, way_mm = (
+            self._world.beans[lane],
+            self._scene.size[0] * self._scene.mm_per_pixel + LONGEST_WAY_MM * self._scene.item_scale,
+        )
         first = bisect_left(beans, travel_mm - 1.5 * way_mm, key=lambda bean: bean.enters_at_mm)
         last = bisect_left(beans, travel_mm + 60, key=lambda bean: bean.enters_at_mm)
         return [bean for bean in beans[first:last] if 0 < bean.nose_mm(travel_mm) < way_mm]
-
-    def _exposed(self, picture: Image, time_s: float, rng: np.random.Generator) -> Image:
-        scene = self._scene
-        width, height = scene.size
-        if scene.nudge_s is not None and time_s >= scene.nudge_s:
-            picture = np.roll(picture, NUDGE_PX, axis=(1, 0))
-        dark = any(start_s <= time_s < end_s for start_s, end_s in scene.blackouts)
-        level = 0 if dark else 1 - scene.light_drift * (math.sin(time_s / 2.5) ** 2 + 0.08 * rng.random())
-        picture = cv2.multiply(picture, self._lamp, scale=level / 255)
-        if scene.light_drift:
-            warmth = 0.15 * scene.light_drift * math.sin(time_s / 1.7)
-            picture = cv2.transform(picture, np.diag([1 - warmth, 1, 1 + warmth]))
-        if scene.light_bands_hz:
-            phases = 2 * np.pi * scene.light_bands_hz * (time_s + np.linspace(0, READOUT_S, height))
-            rows = np.round(200 * (1 + BAND_DEPTH * np.sin(phases))).astype(np.uint8)
-            bands = cv2.repeat(rows[:, None], 1, 3 * width).reshape(picture.shape)
-            picture = cv2.multiply(picture, bands, scale=1 / 200)
-        down, right = rng.integers(32, size=2)
-        return cv2.add(picture, self._noise[down : down + height, right : right + width], dtype=cv2.CV_8U)
 
 
 def _belt(scene: Scene, rng: np.random.Generator) -> Image:

@@ -8,6 +8,7 @@ from sorter.config.schema import Config, Direction
 from sorter.errors import InputError, suggestion
 
 GOOD, BAD = "good_state", "bad_state"
+PEBBLE, TILE = "pebble", "tile"
 Spell = tuple[float, float]  # from and until, in seconds
 
 _LANE_NAMES = ("small", "medium", "large")
@@ -30,6 +31,11 @@ class Scene:
     flap_length_mm: float = 0.0
     latency_s: float = 0.0
     timing_margin_s: float = 0.005
+    encoder_mm_per_pulse: float | None = None
+    # The camera.
+    tilt_degrees: float = 0.0  # along the belts; the regions' downstream edge stays where it is on them
+    blur_px: float = 0.0
+    exposure_swing: float = 0.0  # it pumps by this share, several times a second
     # The belts.
     speed_mm_s: float = 300
     lane_speed_ratio: float = 1.0  # of each lane to the one before
@@ -44,16 +50,26 @@ class Scene:
     touching_share: float = 0.0
     abreast_share: float = 0.0
     rolling_share: float = 0.0
+    thrown_share: float = 0.0  # they come in at several times the belt's speed, and settle in the region
+    pebble_share: float = 0.0  # of beans with a pale stone close ahead
+    tile_share: float = 0.0  # of items that are a tile only a seventh brighter than the belt
+    item_scale: float = 1.0
+    printed: bool = False  # with lines of the belt's own colour
     bad_share: float = 0.4
     first_item_s: float = 0.8  # when it comes into the picture; negative to start with items in view
     # Trouble.
     light_drift: float = 0.0
     light_bands_hz: float = 0.0
+    light_falloff: float = 0.0  # from one corner to the other
+    shadow: tuple[float, float, float] = (0.22, 1, 2)  # how dark, and how many pixels along and across
+    glare: bool = False
     blackouts: tuple[Spell, ...] = ()
     lost_frame_share: float = 0.0
     hand: Spell | None = None
     husk_from_s: float | None = None
-    nudge_s: float | None = None
+    nudge: tuple[float, float, float] | None = None  # from when, over how many seconds, and by how many pixels
+    freezes: tuple[int, int] | None = None  # this many frames repeat, in every so many
+    stamp_jitter_s: float = 0.0
 
     @property
     def quarter_turns(self) -> int:
@@ -98,7 +114,11 @@ class Scene:
             "flap_length_mm": self.flap_length_mm,
             "timing_margin_s": self.timing_margin_s,
             "servo": {"pin": _PINS[lane], "bins": {"accept": 0, "reject": 45}},
-        }
+        } | (
+            {"encoder": {"pin": (9, 14, 15, 16, 17)[lane], "mm_per_pulse": step_mm}}
+            if (step_mm := self.encoder_mm_per_pulse)
+            else {}
+        )
 
 
 SCENES = {
@@ -127,8 +147,25 @@ SCENES = {
     "husk": Scene(husk_from_s=3),
     "bands-100": Scene(light_bands_hz=100),
     "bands-120": Scene(light_bands_hz=120, fps=29.8),
-    "nudge": Scene(nudge_s=4),
+    "creep": Scene(nudge=(3, 4, 20), speed_mm_s=150, gap_s=(0.15, 0.2)),
+    "knocked": Scene(nudge=(4, 0, 40), speed_mm_s=150),
+    "tilted": Scene(tilt_degrees=12, speed_mm_s=120, gate_distance_mm=100, first_item_s=0.2),
+    "leaning": Scene(tilt_degrees=-25, surface="plain", timing_margin_s=0.015),
+    "uneven": Scene(light_falloff=0.6),
+    "shadows": Scene(shadow=(0.45, 4, 7)),
+    "glare": Scene(glare=True),
+    "blurred": Scene(blur_px=2),
+    "pumping": Scene(exposure_swing=0.2),
+    "large": Scene(lanes=1, item_scale=6, gap_s=(0.3, 0.6), speed_mm_s=400),
+    "printed": Scene(lanes=1, item_scale=5, printed=True, speed_mm_s=400),
+    "thrown": Scene(thrown_share=0.15, surface="plain", gap_s=(0.9, 1.3)),
+    "pebbles": Scene(pebble_share=0.3, bad_share=0.2),
+    "tiles": Scene(tile_share=0.3, bad_share=0.2),
+    "frozen": Scene(freezes=(12, 45)),
+    "jitter": Scene(stamp_jitter_s=0.015, speed_mm_s=800, gap_s=(0.113, 0.2)),
+    "covered": Scene(lanes=1, size=(640, 96), abreast_share=1, touching_share=1, item_scale=2),
 }
+SCENES["encoder"] = replace(SCENES["plain-stop"], encoder_mm_per_pulse=1)
 
 
 def named_scene(name: str, **changes: Any) -> Scene:

@@ -56,6 +56,7 @@ class Score:
     fates: list[Fate] = field(default_factory=list)
     invented: int = 0
     flap_moves: int = 0
+    troubles: set[str] = field(default_factory=set)  # that any lane reported
 
     @property
     def missed(self) -> int:

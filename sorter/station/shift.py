@@ -16,6 +16,7 @@ from sorter.station.activity import Activity
 from sorter.supervision.drift import Drift
 from sorter.supervision.faults import Fault
 from sorter.supervision.run import Run
+from sorter.supervision.view import ViewKeeper
 
 TICK_EVERY_S = 0.2
 
@@ -29,6 +30,7 @@ class Shift:
         self._ticked_s = -math.inf
         self._moves = [0] * len(run.machine.lanes)
         self._drift: Drift | None = None
+        self._view = ViewKeeper(home, run.machine) if isinstance(run.source, Camera) else None
         self._lot = ledger and ledger.lot
         self.flap_has_failed = home.state().flap_has_failed
         run.machine.listeners.append(self._count)
@@ -87,6 +89,8 @@ class Shift:
         machine = self.run.machine
         self._ticked_s = run_s = machine.clock.now_s()
         self._activity.advance(run_s)
+        if self._view:
+            self._view.tend()
         if not self._ledger:
             return
         if self._lot != self._ledger.lot:

@@ -23,10 +23,35 @@ KINDS = {
     "too_dark": Kind(True, "the lane's picture is black", "Check the lamps and the lens, or raise camera.exposure_ms."),
     "washed_out": Kind(True, "the lane's picture is white", "Keep sunlight out, or lower camera.exposure_ms."),
     "wrong_way": Kind(True, "items ride against the lane's direction", "Correct the lane's direction, or the motor's."),
+    "camera_moved": Kind(True, "the camera has moved since calibration", "Put it back, or recalibrate the lanes."),
+    "kind_unseen": Kind(
+        True, "a taught kind does not stand out from the belt", "Use a belt of another colour, or more light."
+    ),
+    "encoder_disagrees": Kind(
+        True, "the encoder and the picture disagree", "Check its wheel, its cable and mm_per_pulse."
+    ),
     "lane_jammed": Kind(True, "this lane stands still while others move", "Open the hard stop, then clear the lane."),
     "servo_failed": Kind(True, "a servo's pulse could not be set", "Check the PWM wiring; run sorter doctor.", 1),
     "flap_failed": Kind(True, "a flap failed its test", "Mend it, and test the flaps again on the page."),
     "belt_stopped": Kind(False, "the items on this lane stand still", "Check the motor, the hard stop and the belt."),
+    "frames_far_apart": Kind(
+        False,
+        "frames are too far apart to follow the belt",
+        "Use a faster camera, a slower belt or a longer region.",
+        5,
+    ),
+    "frames_repeated": Kind(
+        False, "the recording freezes while the belt runs", "Record again, with fewer other programs running.", 5
+    ),
+    "motion_unclear": Kind(
+        False, "what is in view does not ride the belt", "Check the lane's direction and roi, and shade off glare.", 5
+    ),
+    "belt_hidden": Kind(False, "hardly any bare belt shows", "Feed less, and check the lane's roi and the light.", 5),
+    "kind_faint": Kind(
+        False,
+        "a taught kind does not stand out from the belt, so it may pass unseen",
+        "Use a belt of another colour, or more light.",
+    ),
     "loop_behind": Kind(
         False, "old frames are being dropped", "Stop other programs, or use a smaller picture or model.", 10
     ),
@@ -47,7 +72,6 @@ KINDS = {
     "records_damaged": Kind(False, "a damaged database was set aside", "Copy that file to recover it; check the card."),
     "light_drift": Kind(False, "the light has changed since calibration", "Clean the lamps and belts, or recalibrate."),
     "focus_drift": Kind(False, "the picture is softer than at calibration", "Wipe the lens, and check its focus."),
-    "camera_moved": Kind(False, "the camera has moved since calibration", "Put it back, or recalibrate the lanes."),
     "lane_rejecting": Kind(False, "this lane rejects far more than the others", "Check its feed, belt and light."),
     "unsure_rising": Kind(
         False, "more items are unsure than at calibration", "Teach the latest ones, and train again."

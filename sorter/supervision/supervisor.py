@@ -19,7 +19,7 @@ from sorter.supervision.symptoms import Symptoms
 
 CHECK_EVERY_S = 0.2
 # The lane itself rejects through these, and sorts again from the first good frame.
-_HELD_BY_LANE = ("too_dark", "washed_out", "wrong_way")
+_HELD_BY_LANE = ("too_dark", "washed_out", "wrong_way", "camera_moved", "kind_unseen", "encoder_disagrees")
 
 log = structlog.get_logger()
 

@@ -8,7 +8,8 @@ from sorter.supervision.faults import Fault
 from sorter.supervision.health import Health
 
 # How long a sign must last. A lane rejects from its first bad frame, so a mere flash need not stop the belt.
-PATIENCE_S = {"too_dark": 0.5, "washed_out": 0.5, "wrong_way": 1.0, "belt_stopped": 2.0, "lane_jammed": 5.0}
+PATIENCE_S = {"too_dark": 0.5, "washed_out": 0.5, "belt_stopped": 2.0, "lane_jammed": 5.0}
+USUAL_PATIENCE_S = 1.0
 STILL_SHARE, MOVING_SHARE = 0.05, 0.5  # of the lane's usual speed
 RATE_OVER_S = 2.0
 LEAST_RATE_SHARE = 0.8
@@ -50,22 +51,25 @@ class Symptoms:
                 yield Fault("camera_slow", detail=f"{fps:.0f} of {camera.fps:.0f} fps")
 
     def _of_lanes(self, now_s: float, belt_may_run: bool, lanes_off: Collection[str]) -> Iterator[Fault]:
-        watchers = {lane.config.name: lane.watcher for lane in self._machine.lanes if lane.config.name not in lanes_off}
+        lanes = {lane.config.name: lane for lane in self._machine.lanes if lane.config.name not in lanes_off}
         # A belt's speed is known only while it carries something that has been seen to move.
-        motions = {name: watcher.motion for name, watcher in watchers.items() if belt_may_run}
+        motions = {name: lane.watcher.motion for name, lane in lanes.items() if belt_may_run}
         paces = {name: m.speed_mm_s / m.cruise_mm_s for name, m in motions.items() if m.observed and m.cruise_mm_s > 0}
         some_move = any(pace > MOVING_SHARE for pace in paces.values())
         step_s, self._checked_s = now_s - (self._checked_s or now_s), now_s
         before, self._lasted_s = self._lasted_s, {}
-        for name, watcher in watchers.items():
-            if fault := watcher.fault:
-                steps_s = {Fault(fault, name): step_s}
-            elif paces.get(name, 1) < STILL_SHARE:
-                steps_s = {Fault("belt_stopped", name): step_s, Fault("lane_jammed", name): step_s * some_move}
-            else:
-                continue
+        for name, lane in lanes.items():
+            steps_s = {}
+            if trouble := lane.trouble:
+                steps_s[Fault(trouble, name, ", ".join(lane.unseen_kinds) if trouble.startswith("kind") else "")] = (
+                    step_s
+                )
+            if not lane.fault and paces.get(name, 1) < STILL_SHARE:
+                steps_s |= {Fault("belt_stopped", name): step_s, Fault("lane_jammed", name): step_s * some_move}
             self._lasted_s |= {sign: before[sign] + step if sign in before else 0 for sign, step in steps_s.items()}
-        return (sign for sign, lasted_s in self._lasted_s.items() if lasted_s >= PATIENCE_S[sign.name])
+        return (
+            sign for sign, lasted_s in self._lasted_s.items() if lasted_s >= PATIENCE_S.get(sign.name, USUAL_PATIENCE_S)
+        )
 
     def _has_risen(self, counter: object, count: int) -> bool:
         before, self._counts[counter] = self._counts.get(counter, 0), count

@@ -6,14 +6,18 @@ import numpy as np
 from sorter.camera.frame import Image
 from sorter.vision.bare_belt import Pattern, first_guess, middle
 from sorter.vision.colour import STEPS_PER_LOG_UNIT, steps_per_level
+from sorter.vision.region import Region
 
 STANDS_OUT = 16  # the contrast at a place's limit
+CLEAR_CONTRAST = 1.5 * STANDS_OUT  # a mark on the belt, or a shadow, stays under this
 # The least limits. Shadows and stains darken a belt by up to a fifth; little but an item brightens or tints it.
 DARKER, BRIGHTER, TINTED = 0.25 * STEPS_PER_LOG_UNIT, 0.2 * STEPS_PER_LOG_UNIT, 0.125 * STEPS_PER_LOG_UNIT
 LEAST_LEVELS = 14  # on a dark belt those shares are within the steps of JPEG
 LIMIT_PER_MEAN_NOISE = 5
 SHAKE_PX = 1.0  # by which the edges of scenery may move
+BAND_CURVATURE = 0.06 * STEPS_PER_LOG_UNIT
 PATTERN_ALLOWANCE = 1.15
+YOUNG_LESSONS = 9
 LEARNING_RATE, NOISE_LEARNING_RATE = 0.15, 0.08
 LIGHT_PATCH_SHARE = 0.4  # of the region: light changes smoothly over such a stretch, and an item does not
 LEAST_BARE_SHARE = 0.1
@@ -24,8 +28,8 @@ CellBox = tuple[slice, slice]
 class Background:
     """Pictures here are float32 `shade_and_tint`. It may be made from a lane that has items on it."""
 
-    def __init__(self, cells: Image, pattern: Pattern, cell_px: int) -> None:
-        self.pattern, self._cell_px = pattern, cell_px
+    def __init__(self, cells: Image, pattern: Pattern, region: Region) -> None:
+        self.pattern, self._cell_px, self._scan_axis = pattern, region.cell_px, int(region.is_sideways)
         self._lessons = 0
         self._bare_share = 1.0
         self.mean = first_guess(cells)
@@ -41,9 +45,13 @@ class Background:
     def compare(self, cells: Image) -> tuple[Image, Image]:
         """The difference from the bare belt in today's light, and its contrast."""
         difference = cells - self.mean
-        bare = cv2.compare(self._contrast(difference), STANDS_OUT / 2, cv2.CMP_LE)
+        contrast = self._contrast(difference)
+        bare = cv2.compare(contrast, STANDS_OUT / 2, cv2.CMP_LE)
         share = cv2.countNonZero(bare) / bare.size
-        light = cv2.mean(difference, bare)[:3] if share >= LEAST_BARE_SHARE else (0, 0, 0)
+        # A pale item would pull the estimate its way, so it is made from the barest places while there are enough.
+        barest = cv2.compare(contrast, STANDS_OUT / 4, cv2.CMP_LE)
+        is_plenty = cv2.countNonZero(barest) > share * bare.size / 2
+        light = cv2.mean(difference, barest if is_plenty else bare)[:3] if share >= LEAST_BARE_SHARE else (0, 0, 0)
         if share < 0.7 * self._bare_share:
             # A leap in exposure hides the belt, and undoing it shows as much as before. A large item is not undone so.
             leap = middle(difference[::3, ::3].reshape(-1, 3))
@@ -55,13 +63,35 @@ class Background:
         row[:] = light
         self.mean += row
         difference -= row
-        return difference, self._contrast(difference)
+        contrast = self._contrast(difference)
+        if self._undo_bands(difference, contrast):
+            contrast = self._contrast(difference)
+        return difference, contrast
+
+    def _undo_bands(self, difference: Image, contrast: Image) -> bool:
+        """Under a rolling shutter, a lamp that flickers shades whole rows of the picture a little."""
+        axis, length = self._scan_axis, contrast.shape[self._scan_axis]
+        is_banded = cv2.reduce(cv2.compare(contrast, STANDS_OUT / 2, cv2.CMP_GT), axis, cv2.REDUCE_AVG) > 200
+        if not is_banded.any():
+            return False
+        is_faint = contrast < CLEAR_CONTRAST
+        count = is_faint.sum(axis, keepdims=True)
+        shade = (difference[..., 0] * is_faint).sum(axis, keepdims=True) / np.maximum(count, 1)
+        shade = (shade * (count > LEAST_BARE_SHARE * length)).astype(np.float32)
+        if np.abs(np.diff(shade, 2, axis=1 - axis)).max() > BAND_CURVATURE:
+            return False  # it has an edge, so it is a pale item that spans the lane
+        difference[..., 0] -= shade
+        return True
 
     def fine_contrast(self, patch: Image, box: CellBox) -> Image:
         """The contrast of a finer picture of these cells."""
         size = patch.shape[1::-1]
         mean, up, down = (cv2.resize(known[box], size) for known in (self.mean, self._up, self._down))
         return _contrast(patch - mean, up, down)
+
+    def contrast_of(self, colour: np.ndarray) -> Image:
+        """That a thing of this colour would have, at each place."""
+        return self._contrast(colour.astype(np.float32) - self.mean)
 
     def paleness(self, difference: Image, contrast: Image) -> Image:
         """Contrast that no shadow or stain could make: of what is no darker than the belt."""
@@ -83,7 +113,7 @@ class Background:
         if cv2.hasNonZero(self._scenery):
             self._uncover(difference)
         # Noise changes slowly: measure it at first, then now and again.
-        if self._lessons < 8 or self._lessons % 3 == 0:
+        if self._lessons <= YOUNG_LESSONS or self._lessons % 3 == 0:
             error = np.minimum(np.abs(difference), STANDS_OUT / self._up)
             cv2.accumulateWeighted(error, self._noise, max(NOISE_LEARNING_RATE, 1 / (self._lessons + 1)), bare)
             self._set_limits()

@@ -72,5 +72,7 @@ def belt_pattern(shade: Image) -> Pattern:
     regular = np.flatnonzero((likeness * after_dip).max(axis=1) > LEAST_REGULARITY)
     if len(regular) < max(rows / 12, 2) or regular[-1] - regular[0] < LEAST_PATTERN_SPAN * rows:
         return Pattern()
-    pitch_cells = middle((likeness * after_dip)[regular].argmax(axis=1))
-    return Pattern(float(np.ptp(shade[regular], axis=1).max()), float(pitch_cells))
+    repeats = (likeness * after_dip)[regular]
+    pitch_cells = middle((repeats > 0.9 * repeats.max(axis=1, keepdims=True)).argmax(axis=1))
+    # Not the very deepest row, which may have an item in it.
+    return Pattern(float(np.sort(np.ptp(shade[regular], axis=1))[len(regular) * 2 // 3]), float(pitch_cells))

@@ -20,6 +20,7 @@ MEMORY = 0.98  # for each lesson
 MOST_SHRINKING = 0.45  # a mapping that makes any corner this small, or as many times larger, is no belt's
 LEAST_EDGE_CELLS, MOST_EDGE_CELLS = 12, 150  # a long outline errs as a whole, so it counts for no more
 KNOWN_WEIGHT = 100
+SETTLED_DOUBT = 0.004
 
 
 class Perspective(NamedTuple):
@@ -29,14 +30,17 @@ class Perspective(NamedTuple):
 
 
 class Geometry:
-    def __init__(self, region: Region, known: Perspective | None = None) -> None:
+    def __init__(self, region: Region) -> None:
         self.region = region
         self._length_px, self._origin = region.length_px, (region.length_px, region.side_px / 2)
         self._middle = (-0.5, 0.0)
         self._information = np.diag(PRIOR_SPREAD**-2)
         self._use(Perspective())
-        if known and self._use(known):
-            self._information *= KNOWN_WEIGHT
+
+    def adopt(self, known: Perspective) -> None:
+        """Start from what was learnt before. New evidence soon outweighs it."""
+        if self._use(known):
+            self._information = KNOWN_WEIGHT * np.diag(PRIOR_SPREAD**-2)
 
     def fit_picture(self, width: int, height: int) -> None:
         """The scale holds at the middle of a picture of this size."""
@@ -49,6 +53,10 @@ class Geometry:
     def doubt(self) -> float:
         """By what share the scale at one end of the region may be wrong."""
         return float(self._information[0, 0] ** -0.5)
+
+    @property
+    def settled(self) -> Perspective | None:
+        return self.perspective if self.doubt < SETTLED_DOUBT else None
 
     def on_belt(self, along: float, across: float) -> tuple[float, float]:
         (a, b, c), (d, e, f), (g, h, i) = self._rows

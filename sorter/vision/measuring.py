@@ -7,8 +7,8 @@ from operator import and_
 import cv2
 import numpy as np
 
-from sorter.camera.frame import Frame, Image
-from sorter.vision.background import STANDS_OUT, Background, CellBox
+from sorter.camera.frame import Frame
+from sorter.vision.background import CLEAR_CONTRAST, STANDS_OUT, Background, CellBox
 from sorter.vision.colour import shade_and_tint
 from sorter.vision.crop import Cutout, resized
 from sorter.vision.geometry import Geometry
@@ -18,8 +18,7 @@ from sorter.vision.splitting import Outline, Size, split
 
 # Larger blobs are outlined at a lower resolution; their crops keep the camera's.
 MOST_PIXELS = 160 * 160
-# A mark on the belt barely stands out. Something as faint is an item only if it is also large.
-CLEAR_CONTRAST = 1.5 * STANDS_OUT
+# What barely stands out is an item only if it is also large.
 FAINT_ITEM_SIZES = 3  # times the smallest item
 HIDDEN_CHORD_SHARE = 0.75
 LEAST_ITEM_PX = 7

@@ -28,7 +28,7 @@ class Occupancy:
     def update(self, view: Stretch, clear: Iterable[Stretch], faint: Iterable[Stretch]) -> list[Stretch]:
         """Take in one look. Returns the occupied stretches that have left the view since the last, which are final."""
         tail, nose = math.ceil(view.tail_px / self._step_px), math.floor(view.nose_px / self._step_px)
-        was_tail = nose if self._tail is None else self._tail
+        was_tail = nose + 1 if self._tail is None else self._tail
         # What crossed the whole view between two looks was never seen.
         left = [Stretch(nose * self._step_px, was_tail * self._step_px)] if was_tail > nose else []
         first, last = max(tail, was_tail), max(nose, was_tail)
@@ -42,6 +42,12 @@ class Occupancy:
             for stretch in stretches:
                 change[self._places(stretch)] = rise
         self._levels = np.minimum(np.maximum(self._levels + change, 0), MOST_LEVEL)
+        return left
+
+    def lose_sight(self) -> list[Stretch]:
+        """Nobody knows how far the belt goes from now until the next look. Returns what was occupied, as final."""
+        left = self.ahead()[1:]
+        self._levels, self._tail = self._levels[:0], None
         return left
 
     def explain(self, stretch: Stretch) -> None:

@@ -30,7 +30,7 @@ class Region:
         self.mm_per_pixel = mm_per_pixel
         self.smallest_item_px = lane.smallest_item_mm / mm_per_pixel
         self._edges = (roi.x, roi.y, roi.width, roi.height)
-        self._sideways = sideways = lane.direction in ("right", "left")
+        self.is_sideways = sideways = lane.direction in ("right", "left")
         self.length_px, self.width_px = (roi.width, roi.height) if sideways else (roi.height, roi.width)
         by_area = math.sqrt(roi.width * roi.height / CELLS_WANTED)
         cell_px = min(by_area, self.smallest_item_px / CELLS_PER_SMALLEST_ITEM, self.width_px / 8, self.length_px / 8)
@@ -67,10 +67,14 @@ class Region:
             "down": (downwards, leftwards),
         }[self.direction]
 
+    def downstream_px(self, rightwards: float, downwards: float) -> float:
+        """The part of a shift in the picture that is along the lane."""
+        return {"right": rightwards, "left": -rightwards, "down": downwards, "up": -downwards}[self.direction]
+
     def cells(self, frame: Frame) -> Image:
         """The BGR of each cell: a mean of up to sixteen of its pixels, which evens out noise and a belt's weave."""
         x, y, width, height = self._watched
-        size = (self.columns, self.rows) if self._sideways else (self.rows, self.columns)
+        size = (self.columns, self.rows) if self.is_sideways else (self.rows, self.columns)
         if frame.is_yuyv:
             pixels = frame.pixels.reshape(len(frame.pixels), -1, 4)[y : y + height, x // 2 : (x + width) // 2]
         else:

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from sorter.camera.frame import Frame, Image
-from sorter.vision.background import STANDS_OUT, Background, CellBox
+from sorter.vision.background import CLEAR_CONTRAST, STANDS_OUT, YOUNG_LESSONS, Background, CellBox
 from sorter.vision.bare_belt import Pattern, belt_pattern
 from sorter.vision.colour import STEPS_PER_LOG_UNIT, shade_and_tint
 from sorter.vision.region import Region
@@ -21,6 +21,7 @@ PATTERN_EVERY_S = 3.0
 LEARN_EVERY_S = 0.3
 SCENERY_AFTER_CELLS, STUCK_LOOKS = 6, 10
 SHARP_EDGE_SHARE = 0.45  # of the contrast inside, just outside
+RESTLESS_LOOKS = 20
 STAY_SHARE = 0.15  # of its length: how far the edges of something that stays put may waver
 BROAD_SIZES = 3  # times the smallest item: what is this broad needs only half the contrast
 
@@ -100,11 +101,21 @@ class Segmenter:
         self._stuck_from_px, self._stuck_looks = 0.0, STUCK_LOOKS
         self._stays: list[Stay] = []
 
+    @property
+    def is_young(self) -> bool:
+        return self._lessons < YOUNG_LESSONS
+
+    @property
+    def has_changed(self) -> bool:
+        """Whether the largest blob is on the move."""
+        largest = max(self._stays, key=lambda stay: cv2.contourArea(stay.blob.outline), default=None)
+        return bool(largest and largest.looks < RESTLESS_LOOKS)
+
     def is_repeat(self, frame: Frame, previous: Frame) -> bool:
         """A repeat would pass for a stopped belt."""
         region = self._region
         line = region.middle_line(frame)
-        if cv2.norm(line, region.middle_line(previous), cv2.NORM_L1) > REPEAT_MEAN_LEVELS * line.size:
+        if frame.is_fresh or cv2.norm(line, region.middle_line(previous), cv2.NORM_L1) > REPEAT_MEAN_LEVELS * line.size:
             return False
         cells = region.cells(frame)
         return cv2.norm(cells, region.cells(previous), cv2.NORM_INF) <= REPEAT_LEVELS and not _picture_fault(cells)
@@ -118,17 +129,19 @@ class Segmenter:
         cells = shade_and_tint(bgr).astype(np.float32)
         if self._last is None:
             self._pattern, self._pattern_s = belt_pattern(cells[..., 0]), time_s
-            self.background = Background(cells, self._pattern, self._region.cell_px)
+            self.background = Background(cells, self._pattern, self._region)
         difference, contrast = self.background.compare(cells)
         load = solid(cv2.compare(contrast, STANDS_OUT, cv2.CMP_GT))
-        if (pale := self._pale(difference, contrast, load)) is not None:
+        if (pale := None if self.is_young else self._pale(difference, contrast, load)) is not None:
             load |= pale
         blobs = blobs_of(load)
         if (pattern := self.background.pattern).depth > HOLE_DEPTH:
             # What shows through a hole is no item, and an item smaller than a hole would have fallen through.
             blobs = [blob for blob in blobs if max(blob.nose - blob.tail, blob.bottom - blob.top) > pattern.pitch_cells]
             load = cv2.drawContours(np.zeros_like(load), [blob.outline for blob in blobs], -1, 255, cv2.FILLED)
-        look = Look(time_s, cells, difference, contrast, load, pale, ~cv2.dilate(load, _SURROUNDINGS), blobs)
+        # Until the noise is known, what barely stands out may be only that, as under a lamp that flickers.
+        sure = solid(cv2.compare(contrast, CLEAR_CONTRAST, cv2.CMP_GT)) if self.is_young else load
+        look = Look(time_s, cells, difference, contrast, load, pale, ~cv2.dilate(sure, _SURROUNDINGS), blobs)
         self._last = self._last or look
         return look
 
@@ -142,7 +155,7 @@ class Segmenter:
         ]
         self._stuck &= look.load
         self._stuck_looks += 1
-        if not scenery and self._lessons >= 8 and look.time_s < self._learnt_s + LEARN_EVERY_S:
+        if not scenery and not self.is_young and look.time_s < self._learnt_s + LEARN_EVERY_S:
             return
         self._last, self._learnt_s, self._lessons = look, look.time_s, self._lessons + 1
         self.background.learn(look.difference, look.bare)
@@ -159,7 +172,7 @@ class Segmenter:
         if look.time_s >= self._pattern_s + PATTERN_EVERY_S:
             # A load can hide a pattern or mimic one, but hardly twice running.
             seen, self._pattern_s = belt_pattern(look.cells[..., 0]), look.time_s
-            if seen.depth and self._pattern.depth:
+            if (seen.depth and self._pattern.depth) or not (look.blobs or seen.depth or self._pattern.depth):
                 self.background.set_pattern(min(seen, self._pattern))
             self._pattern = seen
 

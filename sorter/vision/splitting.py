@@ -1,5 +1,6 @@
 """Split the outline of touching items into one outline each."""
 
+from collections.abc import Sequence
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -32,11 +33,11 @@ MOST_LOBES = 200
 class Size(NamedTuple):
     width: float = 0.0
     area: float = 0.0
-    colour: tuple[float, ...] = ()  # in `shade_and_tint`
+    colours: Sequence[tuple[float, float]] = ()  # the range of each channel; left out, any will do
     is_settled: bool = False  # several items have had about this size
 
     def shrunk(self, step: int) -> "Size":
-        return Size(self.width / step, self.area / step**2, self.colour, self.is_settled)
+        return Size(self.width / step, self.area / step**2, self.colours, self.is_settled)
 
 
 def split(outline: Outline, colours: Image, least_radius: float, usual: Size) -> tuple[list[Outline], bool]:
@@ -61,7 +62,7 @@ def split(outline: Outline, colours: Image, least_radius: float, usual: Size) ->
 
     # In a heap, items hide each other's necks, and only the edges between them remain.
     inside = cv2.copyMakeBorder(colours[y : y + height, x : x + width], 1, 1, 1, 1, cv2.BORDER_REPLICATE)
-    if 0 < HEAP_AREAS * usual.area < area and (usual.is_settled or _is_coloured(inside, mask, usual.colour)):
+    if 0 < HEAP_AREAS * usual.area < area and _is_coloured(inside, mask, usual.colours):
         usual_radius = usual.width / 2
         cores = _cores(_depth_within_edges(mask, inside[..., 0]), max(least_radius, LEAST_LOBE_SHARE * usual_radius))
         if len(cores) > 1 and cores[1][1] > NECK_SHARE * HEAPED_LOBE_SHARE * usual_radius:
@@ -86,9 +87,10 @@ def _cut_between_notches(outline: Outline) -> list[Outline] | None:
     return halves if deep and rounded and smaller > LEAST_LOBE_SHARE * larger else None
 
 
-def _is_coloured(colours: Image, mask: Image, colour: tuple[float, ...]) -> bool:
-    means = cv2.mean(colours, mask)
-    return all(abs(mean - own) < most for mean, own, most in zip(means, colour, LIKE_COLOUR, strict=False))
+def _is_coloured(colours: Image, mask: Image, ranges: Sequence[tuple[float, float]]) -> bool:
+    """A heap has the colour of its items. One large thing with print on it seldom has."""
+    limits = zip(cv2.mean(colours, mask), ranges, LIKE_COLOUR, strict=False)
+    return all(least - leeway < mean < most + leeway for mean, (least, most), leeway in limits)
 
 
 def _solidity(outline: Outline) -> float:

@@ -1,24 +1,20 @@
-"""Keep count of the items in a lane. Whatever this gets wrong is left unexplained, and so stays in the occupancy map."""
+"""Keep count of the items in a lane. Whatever this misses stays unexplained, and so in the occupancy map."""
 
-from bisect import bisect_left
-from collections import deque
-from collections.abc import Callable
-from dataclasses import dataclass
-from itertools import accumulate
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from sorter.camera.frame import Frame
-from sorter.vision.background import Background
-from sorter.vision.colour import shade_and_tint
+from sorter.vision.background import CLEAR_CONTRAST, Background
 from sorter.vision.geometry import Geometry
 from sorter.vision.items import Item, Sighting, State
-from sorter.vision.measuring import CLEAR_CONTRAST, Piece, examine
+from sorter.vision.measuring import Piece, examine
 from sorter.vision.region import Region
 from sorter.vision.segmenter import Blob, Look, blobs_of, solid
-from sorter.vision.splitting import Size
+from sorter.vision.sizes import Sample, UsualSize
 
 SAME_PLACE_SHARE = 0.45  # of the smaller of two boxes
 FRAGMENT_SHARE = 0.45  # a piece this much smaller than another in the same place is part of it
@@ -30,7 +26,8 @@ SLIP_CELLS, SLIP_SHARE = 2, 0.08
 FOOTPRINT_SHARE = 0.1  # likewise, their outlines change a little on the way
 HEAP_SHARE = 0.6  # of the region: a heap cannot wait to be wholly in view
 EXAMINE_EVERY_SHARE = 0.05
-USUAL_OVER_ITEMS, SETTLED_ITEMS = 15, 4
+LOST_SHARE = 0.35  # of the region
+SAME_AREA_SHARE = 1.25
 
 _MARGIN = np.ones((3, 3), np.uint8)
 
@@ -57,7 +54,7 @@ class Track:
     missed_px: float = 0.0
     wants_view: bool = False
     told: tuple[State, float] = (State.NEW, 0.0)  # its state and place, when there was last news of it
-    is_sized: bool = False
+    sample: Sample | None = None  # what it has told of the usual size
 
 
 class Tracker:
@@ -66,8 +63,8 @@ class Tracker:
         self._tracks: list[Track] = []
         self._travel_px, self._to_belt = 0.0, geometry.to_belt
         self._examined_at_px = -np.inf
-        self._sizes: deque[Size] = deque(maxlen=USUAL_OVER_ITEMS)
-        self.usual = Size()  # of recent items seen whole and apart
+        self._usual = UsualSize()
+        self.strays = 0  # things in a row that were outlined, and did not ride the belt
 
     def look_again(self, item: Item) -> None:
         """Ask for another view of an item, a little further on."""
@@ -91,7 +88,9 @@ class Tracker:
         outlined = []
         for number in sorted(due):
             self._examined_at_px = travel_px
-            pieces = examine(frame, self._region, self._geometry, background, look, look.blobs[number], self.usual)
+            pieces = examine(
+                frame, self._region, self._geometry, background, look, look.blobs[number], self._usual.size
+            )
             tracks = self._identify(pieces, look.time_s, news)
             outlined += tracks
             if len(pieces) == len(tracks) == 1 and self._is_whole(look.blobs[number]):
@@ -141,6 +140,12 @@ class Tracker:
                 near = _overlapping(item, boxes, step_px / 2)
                 is_leaving = item.nose_px > exit_px
                 numbers = [n for n in near if not claims[n] and (is_leaving or self._is_like(track, blobs[n]))][:1]
+            elif (
+                numbers
+                and item.nose_px < exit_px
+                and sum(_shared(item, boxes[n], _own) for n in numbers) < SAME_PLACE_SHARE
+            ):
+                numbers = [n for n in numbers if claims[n] == 1 and track.centre and self._is_like(track, blobs[n])]
             if numbers:
                 track.seen_px += step_px
                 number = blobs_on[track] = max(numbers, key=lambda n: _shared(item, boxes[n]))
@@ -174,8 +179,11 @@ class Tracker:
             return
         least_share = DUST_SHARE if track.piece.is_single else WEDGE_SHARE
         if not track.seen_px or track.slip_px < -0.7 * ridden_px - cell:
-            item.state = State.GONE
-        elif track.missed_px > track.seen_px or track.piece.area_px2 < least_share * self.usual.area:
+            item.state, self.strays = State.GONE, self.strays + 1
+        elif (
+            track.missed_px > min(track.seen_px, LOST_SHARE * self._region.length_px)
+            or track.piece.area_px2 < least_share * self._usual.size.area
+        ):
             item.state = State.DEBRIS
         elif (
             item.slip_share or abs(track.slip_px) > SLIP_CELLS * cell + (SLIP_SHARE + self._geometry.doubt) * ridden_px
@@ -186,9 +194,15 @@ class Tracker:
             item.state = State.UNCLEAR
         else:
             item.state = State.RIDING
-        if item.counts and not track.is_sized and track.piece.is_single and not track.piece.at_exit:
-            track.is_sized = True
-            self._learn_size(track.piece)
+        piece = track.piece
+        if item.counts and not item.slip_share:
+            self.strays = 0
+        if item.counts and piece.is_single and not (track.sample or piece.at_exit):
+            track.sample = Sample.of(piece.cutout, piece.area_px2, piece.width_mm / self._region.mm_per_pixel)
+            self._usual.add(track.sample)
+        elif track.sample and not item.counts:
+            self._usual.retract(track.sample)
+            track.sample = None
 
     def _identify(self, pieces: list[Piece], time_s: float, news: list[Sighting]) -> list[Track]:
         """Match the pieces of one blob with the items known to be there, and take on those that are new."""
@@ -206,6 +220,8 @@ class Tracker:
             else:
                 track = max(here, key=lambda track: track.piece.area_px2)
                 others = [other for other in here if other is not track]
+                if track.piece.is_clear and piece.area_px2 < SAME_AREA_SHARE * track.piece.area_px2:
+                    piece = replace(piece, is_single=True)  # a ragged item may seem to have a neck from one side
                 if piece.at_exit and not track.piece.at_entry:
                     self._stretch(track, piece, box, news)
                     outlined.append(track)
@@ -305,7 +321,9 @@ class Tracker:
         if piece.at_exit:
             return False
         entry_px = self._geometry.entry_px
-        return piece.at_entry or (not piece.is_single and (piece.tail + piece.nose) / 2 < entry_px + self.usual.width)
+        return piece.at_entry or (
+            not piece.is_single and (piece.tail + piece.nose) / 2 < entry_px + self._usual.size.width
+        )
 
     def _is_whole(self, blob: Blob) -> bool:
         return blob.tail > 0 and blob.nose < self._region.columns
@@ -318,16 +336,6 @@ class Tracker:
         along, across = (moments[name] / moments["m00"] + 0.5 for name in ("m10", "m01"))
         along, across = self._geometry.on_belt(along * cell, across * cell)
         return (along - self._travel_px, across), _cells_in(blob)
-
-    def _learn_size(self, piece: Piece) -> None:
-        """The median by area, not by count: were a speck taken for the usual item, every real one would be a heap."""
-        colour = cv2.mean(shade_and_tint(piece.cutout.bgr), piece.cutout.mask)[:3]
-        self._sizes.append(Size(piece.width_mm / self._region.mm_per_pixel, piece.area_px2, colour))
-        sizes = sorted(self._sizes, key=lambda size: size.area)
-        totals = list(accumulate(size.area for size in sizes))
-        usual = sizes[bisect_left(totals, totals[-1] / 2)]
-        alike = sum(0.6 * usual.area < size.area < usual.area / 0.6 for size in sizes)
-        self.usual = usual._replace(is_settled=alike >= SETTLED_ITEMS)
 
 
 def _cells_in(blob: Blob) -> float:
@@ -362,6 +370,10 @@ def _is_in_place_of(item: Item, box: Box, piece: Piece) -> bool:
 def _holds(polygon: np.ndarray, other: Item | Box) -> bool:
     middle = np.array([other.tail_px + other.nose_px, other.top_px + other.bottom_px]) / 2
     return cv2.pointPolygonTest((polygon - middle).astype(np.float32), (0, 0), False) >= 0
+
+
+def _own(areas: Iterable[float]) -> float:
+    return next(iter(areas))
 
 
 def _shared(item: Item, box: Box, choose: Callable[..., float] = min) -> float:

@@ -16,7 +16,7 @@ BASELINE_CELLS = 5
 SLOW_BASELINE_S = 0.5  # while the speed is unknown
 FASTEST_SHARE = 1.7  # of its usual speed; what goes faster was thrown
 BELIEVED_AFTER_S = 0.6
-SETTLED_DOUBT, SETTLED_LESSON_EVERY = 0.004, 8
+SETTLED_LESSON_EVERY = 8  # readings
 SHORT_INTERVAL_S, UNALIASED_READINGS = 0.11, 6
 SAFE_STEP_SHARE, BACKWARD_SHARE = 0.25, 0.1  # of the region
 ENCODER_SLIP_SHARE = 0.35
@@ -51,17 +51,21 @@ class PictureTravel:
         self._disbelieved_s = math.inf
         self._readings = 0
         self._furthest_px = 0.0
-        self._unaliased = 0
+        self._unaliased, self._had_weave = 0, False
         self.fault: str | None = None
 
     def read(self, look: Look, frame_interval_s: float) -> float | None:
         odometer, time_s, detail = self.odometer, look.time_s, Detail(look)
         expected_px = odometer.expected_px(time_s)
+        has_weave = False
         for reference, is_measured in self._references(expected_px):
             shift = shift_between(
                 reference.detail, detail, self._geometry, expected_px - reference.travel_px, odometer.leeway_px(time_s)
             )
             if shift is None:
+                continue
+            if not detail.blobs and not self._had_weave:  # noise matches by chance now and then, but not twice running
+                has_weave = True
                 continue
             since = (
                 (odometer.time_s, self._reading_px) if is_measured else (reference.detail.time_s, reference.travel_px)
@@ -78,9 +82,11 @@ class PictureTravel:
             if not is_measured:
                 odometer.resume(reference.detail.time_s, reference.travel_px)
                 self._measured = deque([reference], self._measured.maxlen)
+            self._had_weave = shift.by_weave
             self._take(reference, detail, shift)
             self._diagnose(shift, frame_interval_s)
             return self._reading_px
+        self._had_weave = has_weave
         if detail.blobs and frame_interval_s > SHORT_INTERVAL_S:
             self._diagnose(None, frame_interval_s)
         while self._assumed and self._assumed[0].detail.time_s < time_s - SLOW_BASELINE_S and len(self._assumed) > 1:
@@ -94,11 +100,9 @@ class PictureTravel:
         """The best first. While a measured one is still in view, a spell with no reading costs nothing."""
         geometry = self._geometry
         behind = [each for each in self._measured if abs(expected_px - each.travel_px) >= BASELINE_CELLS * self._cell]
-        references = [(each, True) for each in behind[-1:] or list(self._measured)[:1]]
-        if references and abs(expected_px - references[0][0].travel_px) > MOST_SHIFT_SHARE * (
-            geometry.exit_px - geometry.entry_px
-        ):
-            references = []
+        reach_px = MOST_SHIFT_SHARE * (geometry.exit_px - geometry.entry_px)
+        nearest = behind[:-3:-1] or list(self._measured)[:1]  # a belt that stops may be too near the last
+        references = [(each, True) for each in nearest if abs(expected_px - each.travel_px) < reach_px]
         if self._assumed:
             references += [(self._assumed[-1], False), (self._assumed[0], False)][: len(self._assumed)]
         return references
@@ -121,7 +125,7 @@ class PictureTravel:
         self.odometer.measure(detail.time_s, self._reading_px, shift.by_weave or detail.blobs > 1)
         if abs(self._reading_px - self._measured[-1].travel_px) >= BASELINE_CELLS / 2 * self._cell:
             self._measured.append(Reference(detail, self._reading_px))
-            is_due = geometry.doubt > SETTLED_DOUBT or self._readings % SETTLED_LESSON_EVERY == 0
+            is_due = not geometry.settled or self._readings % SETTLED_LESSON_EVERY == 0
             if is_due and shift.px > 0 and detail.blobs and reference.detail.blobs:
                 geometry.learn(reference.detail.load, detail.load, shift.px)
 

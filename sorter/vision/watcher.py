@@ -3,10 +3,12 @@
 import math
 from typing import NamedTuple
 
+import cv2
+
 from sorter.camera.frame import Frame
-from sorter.vision.geometry import Geometry, Perspective
+from sorter.vision.background import CLEAR_CONTRAST
+from sorter.vision.geometry import Geometry
 from sorter.vision.items import Sighting
-from sorter.vision.measuring import CLEAR_CONTRAST
 from sorter.vision.occupancy import Occupancy, Stretch
 from sorter.vision.odometer import Motion
 from sorter.vision.region import Region
@@ -17,7 +19,11 @@ from sorter.vision.travel import Encoder, EncoderTravel, PictureTravel, Travel
 # A steady belt is looked at this often, in time and as a share of the region's length.
 LOOK_EVERY_S, LOOK_EVERY_SHARE = 0.3, 0.25
 ALERT_LOOK_EVERY_S, IDLE_LOOK_EVERY_S = 0.025, 0.09
-BLIND_AFTER_S = 0.25  # of repeated frames
+SLOWED_SHARE = 0.7  # of its usual speed
+BLIND_AFTER_S, LOST_AFTER_S = 0.25, 0.6  # with no usable frame
+WARN_AFTER_S = 1.0
+HIDDEN_SHARE = 0.8  # of the region
+MOST_STRAYS = 5
 
 
 class Report(NamedTuple):
@@ -27,9 +33,9 @@ class Report(NamedTuple):
 
 
 class Watcher:
-    def __init__(self, region: Region, known: Perspective | None = None, encoder: Encoder | None = None) -> None:
+    def __init__(self, region: Region, encoder: Encoder | None = None) -> None:
         self.region = region
-        self.geometry = Geometry(region, known)
+        self.geometry = Geometry(region)
         self.segmenter = Segmenter(region)
         self.tracker = Tracker(region, self.geometry)
         self.occupancy = Occupancy(region.cell_px / 2)
@@ -39,6 +45,10 @@ class Watcher:
         self.motion = Motion(0.0, 0.0, 0.0, 0.0, observed=False)
         self.travel_px = 0.0  # at the last look
         self.fault: str | None = None  # while there is one, nothing is accepted
+        self.warning: str | None = None  # why it may be miscounting, or accepting little
+        self.is_cruising = False
+        self._is_loaded = False
+        self._clear_s = self._followed_s = 0.0
         self._previous: Frame | None = None
         self._looked_s = self._look_at_s = self._fresh_s = -math.inf
 
@@ -52,28 +62,50 @@ class Watcher:
             return None
         if previous and self.segmenter.is_repeat(frame, previous):
             self._previous = previous  # so that a slow change adds up
-            return self._blind(time_s) if time_s > self._fresh_s + BLIND_AFTER_S else None
+            if time_s < self._fresh_s + BLIND_AFTER_S:
+                return None
+            if self._is_loaded and self.motion.speed_mm_s > self.motion.cruise_mm_s / 2:
+                self.warning = "frames_repeated"
+            return self._blind(time_s)
         interval_s, self._fresh_s = time_s - self._fresh_s, time_s
         look = self.segmenter.look(frame, time_s)
-        travel_px = look and self._travel.read(look, interval_s if previous else 0.0)
+        travel_px = self._travel.read(look, interval_s if previous else 0.0) if look else None
         self.fault = self.segmenter.picture_fault or self._travel.fault
         if look is None or travel_px is None:
             return self._blind(time_s)
         self.travel_px, self._looked_s = travel_px, time_s
-        self.motion = self._travel.odometer.motion(time_s, self.region.mm_per_pixel)
-        if self.fault == "wrong_way" or not (self.motion.observed or self._travel.odometer.has_cruised):
-            sightings, unexplained = [], self.tracker.unexplained(look, travel_px)
+        was_observed, self.motion = self.motion.observed, self._travel.odometer.motion(time_s, self.region.mm_per_pixel)
+        # Items are followed by an assumed travel only if there is a usual speed, and a second look has not done better.
+        if self.fault == "wrong_way" or not (
+            self.motion.observed or (self._travel.odometer.has_cruised and not was_observed)
+        ):
+            sightings, unexplained = list[Sighting](), self.tracker.unexplained(look, travel_px)
         else:
             sightings, unexplained = self.tracker.update(frame, look, self.segmenter.background, travel_px)
         occupied = self._map(look, sightings, unexplained)
         self.segmenter.learn(look, travel_px)
+        self.is_cruising = self.motion.observed and self._travel.odometer.is_steady
+        self._is_loaded, self.warning = bool(look.blobs), self._diagnose(look)
         self._look_at_s = time_s + self._look_every_s(look)
         self.look = look
         return Report(sightings, occupied, self.occupancy.ahead())
 
     def _blind(self, time_s: float) -> Report:
         self.motion = self._travel.odometer.motion(time_s, self.region.mm_per_pixel)
-        return Report([], [], None)
+        self.is_cruising = False
+        is_lost = time_s > self._looked_s + LOST_AFTER_S
+        return Report([], self.occupancy.lose_sight() if is_lost else [], None)
+
+    def _diagnose(self, look: Look) -> str | None:
+        time_s = look.time_s
+        if cv2.countNonZero(look.load) < HIDDEN_SHARE * look.load.size:
+            self._clear_s = time_s
+        if self.motion.observed or not look.blobs:
+            self._followed_s = time_s
+        if time_s > self._clear_s + WARN_AFTER_S:
+            return "belt_hidden"
+        is_unfollowed = time_s > self._followed_s + WARN_AFTER_S and self.segmenter.has_changed
+        return "motion_unclear" if is_unfollowed or self.tracker.strays >= MOST_STRAYS else None
 
     def _map(self, look: Look, sightings: list[Sighting], unexplained: list[Blob]) -> list[Stretch]:
         geometry, cell = self.geometry, self.region.cell_px
@@ -90,10 +122,15 @@ class Watcher:
 
     def _look_every_s(self, look: Look) -> float:
         odometer = self._travel.odometer
-        if look.blobs and not (self.motion.observed and odometer.is_steady):
+        is_cruising = self.is_cruising
+        if self.segmenter.is_young or (look.blobs and not is_cruising):
             return ALERT_LOOK_EVERY_S
         step_px = LOOK_EVERY_SHARE * (self.geometry.exit_px - self.geometry.entry_px)
         if (nose_px := self.tracker.foremost_unsettled_px(look)) is not None:
             step_px = min(step_px, max((self.geometry.exit_px - nose_px) / 2, step_px / 5))
-        longest_s = LOOK_EVERY_S if self.motion.observed and odometer.is_steady else IDLE_LOOK_EVERY_S
+        longest_s = (
+            LOOK_EVERY_S
+            if is_cruising and odometer.speed_px_s > SLOWED_SHARE * odometer.cruise_px_s
+            else IDLE_LOOK_EVERY_S
+        )
         return 0.9 * min(step_px / max(odometer.pace_px_s, 1.0), longest_s)
