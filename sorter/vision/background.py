@@ -9,12 +9,14 @@ from sorter.vision.colour import STEPS_PER_LOG_UNIT, steps_per_level
 from sorter.vision.region import Region
 
 STANDS_OUT = 16  # the contrast at a place's limit
+PALE_CONTRAST = 0.4 * STANDS_OUT  # enough for something broad with a sharp edge
 CLEAR_CONTRAST = 1.5 * STANDS_OUT  # a mark on the belt, or a shadow, stays under this
 # The least limits. Shadows and stains darken a belt by up to a fifth; little but an item brightens or tints it.
 DARKER, BRIGHTER, TINTED = 0.25 * STEPS_PER_LOG_UNIT, 0.2 * STEPS_PER_LOG_UNIT, 0.125 * STEPS_PER_LOG_UNIT
 LEAST_LEVELS = 14  # on a dark belt those shares are within the steps of JPEG
 LIMIT_PER_MEAN_NOISE = 5
 SHAKE_PX = 1.0  # by which the edges of scenery may move
+BAND_SHARE, FLICKER_LOOKS = 0.75, 10
 BAND_CURVATURE = 0.06 * STEPS_PER_LOG_UNIT
 PATTERN_ALLOWANCE = 1.15
 YOUNG_LESSONS = 9
@@ -30,7 +32,7 @@ class Background:
 
     def __init__(self, cells: Image, pattern: Pattern, region: Region) -> None:
         self.pattern, self._cell_px, self._scan_axis = pattern, region.cell_px, int(region.is_sideways)
-        self._lessons = 0
+        self._lessons = self._flicker_looks = 0
         self._bare_share = 1.0
         self.mean = first_guess(cells)
         self._noise: Image = np.zeros_like(cells)
@@ -71,16 +73,20 @@ class Background:
     def _undo_bands(self, difference: Image, contrast: Image) -> bool:
         """Under a rolling shutter, a lamp that flickers shades whole rows of the picture a little."""
         axis, length = self._scan_axis, contrast.shape[self._scan_axis]
-        is_banded = cv2.reduce(cv2.compare(contrast, STANDS_OUT / 2, cv2.CMP_GT), axis, cv2.REDUCE_AVG) > 200
-        if not is_banded.any():
+        share = cv2.reduce(cv2.compare(contrast, STANDS_OUT / 2, cv2.CMP_GT), axis, cv2.REDUCE_AVG)
+        is_banded, self._flicker_looks = share.max() > BAND_SHARE * 255, max(self._flicker_looks - 1, 0)
+        if not (is_banded or self._flicker_looks):
             return False
-        is_faint = contrast < CLEAR_CONTRAST
+        is_faint = contrast < 2 * STANDS_OUT
         count = is_faint.sum(axis, keepdims=True)
         shade = (difference[..., 0] * is_faint).sum(axis, keepdims=True) / np.maximum(count, 1)
         shade = (shade * (count > LEAST_BARE_SHARE * length)).astype(np.float32)
-        if np.abs(np.diff(shade, 2, axis=1 - axis)).max() > BAND_CURVATURE:
+        if not self._flicker_looks and np.abs(np.diff(shade, 2, axis=1 - axis)).max() > BAND_CURVATURE:
             return False  # it has an edge, so it is a pale item that spans the lane
+        if np.ptp(shade) > BRIGHTER / 4:
+            self._flicker_looks = FLICKER_LOOKS
         difference[..., 0] -= shade
+        self.mean[..., 0] += shade
         return True
 
     def fine_contrast(self, patch: Image, box: CellBox) -> Image:

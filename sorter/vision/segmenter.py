@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from sorter.camera.frame import Frame, Image
-from sorter.vision.background import CLEAR_CONTRAST, STANDS_OUT, YOUNG_LESSONS, Background, CellBox
+from sorter.vision.background import CLEAR_CONTRAST, PALE_CONTRAST, STANDS_OUT, YOUNG_LESSONS, Background, CellBox
 from sorter.vision.bare_belt import Pattern, belt_pattern
 from sorter.vision.colour import STEPS_PER_LOG_UNIT, shade_and_tint
 from sorter.vision.region import Region
@@ -23,7 +23,7 @@ SCENERY_AFTER_CELLS, STUCK_LOOKS = 6, 10
 SHARP_EDGE_SHARE = 0.45  # of the contrast inside, just outside
 RESTLESS_LOOKS = 20
 STAY_SHARE = 0.15  # of its length: how far the edges of something that stays put may waver
-BROAD_SIZES = 3  # times the smallest item: what is this broad needs only half the contrast
+BROAD_SIZES = 3  # times the smallest item: what is this broad needs less contrast
 
 _SQUARE = np.ones((2, 2), np.uint8)
 _RIM = np.ones((3, 3), np.uint8)
@@ -177,13 +177,13 @@ class Segmenter:
             self._pattern = seen
 
     def _pale(self, difference: Image, contrast: Image, load: Image) -> Image | None:
-        """What has only half the contrast, but is broad and ends at an edge. A gleam fades away instead."""
+        """What has little contrast, but is broad and ends at an edge. A gleam fades away instead."""
         clear_of_load = ~cv2.dilate(load, _RIM)
-        if cv2.countNonZero(cv2.compare(contrast, STANDS_OUT / 2, cv2.CMP_GT) & clear_of_load) < self._broad.size:
+        if cv2.countNonZero(cv2.compare(contrast, PALE_CONTRAST, cv2.CMP_GT) & clear_of_load) < self._broad.size:
             return None
         paleness = cv2.blur(self.background.paleness(difference, contrast), (3, 3))
         broad = cv2.morphologyEx(
-            cv2.compare(paleness, STANDS_OUT / 2, cv2.CMP_GE), cv2.MORPH_OPEN, self._broad, borderValue=0
+            cv2.compare(paleness, PALE_CONTRAST, cv2.CMP_GE), cv2.MORPH_OPEN, self._broad, borderValue=0
         )
         pale = np.zeros_like(load)
         for blob in blobs_of(broad):

@@ -92,7 +92,7 @@ class Watcher:
 
     def _blind(self, time_s: float) -> Report:
         self.motion = self._travel.odometer.motion(time_s, self.region.mm_per_pixel)
-        self.is_cruising = False
+        self.is_cruising, self._followed_s = False, time_s
         is_lost = time_s > self._looked_s + LOST_AFTER_S
         return Report([], self.occupancy.lose_sight() if is_lost else [], None)
 
@@ -100,7 +100,7 @@ class Watcher:
         time_s = look.time_s
         if cv2.countNonZero(look.load) < HIDDEN_SHARE * look.load.size:
             self._clear_s = time_s
-        if self.motion.observed or not look.blobs:
+        if self.motion.observed or not (look.blobs and self._is_loaded):
             self._followed_s = time_s
         if time_s > self._clear_s + WARN_AFTER_S:
             return "belt_hidden"
@@ -128,9 +128,7 @@ class Watcher:
         step_px = LOOK_EVERY_SHARE * (self.geometry.exit_px - self.geometry.entry_px)
         if (nose_px := self.tracker.foremost_unsettled_px(look)) is not None:
             step_px = min(step_px, max((self.geometry.exit_px - nose_px) / 2, step_px / 5))
-        longest_s = (
-            LOOK_EVERY_S
-            if is_cruising and odometer.speed_px_s > SLOWED_SHARE * odometer.cruise_px_s
-            else IDLE_LOOK_EVERY_S
-        )
+        longest_s = LOOK_EVERY_S if is_cruising else IDLE_LOOK_EVERY_S
+        if odometer.speed_px_s < SLOWED_SHARE * odometer.cruise_px_s:  # it may set off at any moment
+            longest_s = 2 * ALERT_LOOK_EVERY_S
         return 0.9 * min(step_px / max(odometer.pace_px_s, 1.0), longest_s)
