@@ -6,14 +6,16 @@ from pathlib import Path
 from sorter.address import running_page
 from sorter.calibration.draft import Draft
 from sorter.calibration.proposing import Proposer
+from sorter.calibration.salvaging import completed
 from sorter.cli.running import RunOptions
 from sorter.cli.terminal import print_link, progress_bar, results
-from sorter.config.loading import load_config
+from sorter.config.loading import Reader, load_config
+from sorter.config.saving import Settings, SettingsError
 from sorter.config.schema import NAMED_SOURCES
 from sorter.errors import InputError
 from sorter.files import check_outputs
 from sorter.home import Home
-from sorter.sources import open_source, opening_frames
+from sorter.sources import check_exists, open_source, opening_frames
 
 WATCH_S = 20.0
 LEFT_TO_MEASURE = """\
@@ -35,8 +37,8 @@ def run_calibrate(options: RunOptions) -> None:
         print_link([f"{link}#calibrate" for link in links])
         return
     check_outputs([options.config], [options.source])
-    if options.source and options.source not in NAMED_SOURCES and not options.source.exists():
-        raise InputError(f"The source {options.source} does not exist.")
+    if options.source and options.source not in NAMED_SOURCES:
+        check_exists(options.source)
     from sorter.cli.serving import Service
 
     Service(options, page=True, records=True).serve(mode="calibrating")
@@ -45,7 +47,7 @@ def run_calibrate(options: RunOptions) -> None:
 def run_auto(config: Path, source_path: Path | None) -> None:
     check_outputs([config], [source_path])
     if config.exists() and config.stat().st_size:
-        load_config(config)  # a mistake in it is for its author to mend, not for us to write over
+        _check_config(config)  # a mistake in it is for its author to mend, not for us to write over
     home = Home(config)
     draft = Draft(home, source_path)
     if running_page(home):
@@ -63,6 +65,8 @@ def run_auto(config: Path, source_path: Path | None) -> None:
             f"Nothing rode across the picture in {proposer.watched_s:.0f} s, so no config was written. "
             "Run the belts with items on each, well lit, and try again."
         )
+    if draft.config is None and "routes" not in draft.settings:
+        draft.replace(routes={"good_state": "accept"})  # as a new config has, or every item would be rejected
     draft.note_size(source.size, source.fps)
     names = draft.set_lanes(lanes)
     draft.save()
@@ -76,3 +80,15 @@ def run_auto(config: Path, source_path: Path | None) -> None:
     console.print(
         LEFT_TO_MEASURE.format(config=config, scale=draft.camera.mm_per_pixel, scale_is=scale_is), soft_wrap=True
     )
+
+
+def _check_config(path: Path) -> None:
+    """One with no lanes yet may lack the scale too: it may be there only to give a raw stream's rate."""
+    settings: Settings = {"camera": {}} | Reader(path, "config").read()
+    if settings.get("lanes") or not isinstance(settings["camera"], dict):
+        load_config(path)
+        return
+    try:
+        completed(settings, path)
+    except SettingsError as error:
+        raise InputError(f"{path}: {error}") from error
