@@ -53,11 +53,14 @@ class Backdrop:
             rows.append((x, y, x + width, y + height, sum(cv2.mean(change[box], mask[box]))))
         return np.array(rows, np.float32).reshape(-1, 5)
 
+    def colour(self, axis: int, along: Span, across: Span) -> Image:
+        """The usual one, in a strip."""
+        return np.median(_turned(self._picture, axis)[slice(*across), slice(*along)], axis=(0, 1))
+
     def edges(self, axis: int, along: Span, ridden: Span) -> tuple[float, float]:
         """Where the belt ends on each side of the rows that items rode, in one stretch. Infinite if it does not."""
         colour, ripple = (
-            np.median((image.swapaxes(0, 1) if axis else image)[:, slice(*along)], axis=1)
-            for image in (self._picture, self._ripple[axis])
+            np.median(_turned(image, axis)[:, slice(*along)], axis=1) for image in (self._picture, self._ripple[axis])
         )
         (low, high), is_still = ridden, (ripple < STILL_CONTRAST).all(axis=1)
         is_foreign = (abs(colour[:, None] - colour[low:high]) > EDGE_CONTRAST).any(axis=2).all(axis=1)
@@ -78,6 +81,11 @@ def _rows_to_edge(colour: Image, is_still: Image, is_foreign: Image) -> float:
     least = np.where((rows - earlier > EDGE_BLUR_PX)[:, None], ITEM_CONTRAST, EDGE_CONTRAST)
     is_sharp = (abs(colour[rows] - colour[earlier]) > least).any(axis=1)
     return float(min(rows[is_sharp & is_foreign[rows]], default=np.inf))
+
+
+def _turned(image: Image, axis: int) -> Image:
+    """So that its rows run along that axis."""
+    return image.swapaxes(0, 1) if axis else image
 
 
 def _light(picture: Image, reference: Image) -> Image:

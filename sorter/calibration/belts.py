@@ -7,11 +7,12 @@ from itertools import combinations, pairwise, product
 
 import numpy as np
 
-from sorter.calibration.backdrop import Backdrop, Span
+from sorter.calibration.backdrop import ITEM_CONTRAST, Backdrop, Span
 from sorter.calibration.paths import Path
 from sorter.camera.frame import Image
 
 STRETCHES = 7  # edges are sought in each, since a rail slants if the camera does
+OTHER_SURFACE_CONTRAST = 1.5 * ITEM_CONTRAST
 SAME_SPEED_RATIO = 1.3
 LEAST_SWEPT_SHARE = 0.05  # of what the busiest belt's items sweep
 LONE_TRAVEL_SHARE = 0.1  # of the busiest belt's: one path in so many is a stray
@@ -72,6 +73,12 @@ class Belt:
     @property
     def middle_px(self) -> float:
         return sum(self.across_px) / 2
+
+    @cached_property
+    def colour(self) -> Image:
+        """Of the bare belt under the paths."""
+        (start, end), (low, high) = self.along_px, self.across_px
+        return self.backdrop.colour(self.axis, (int(start), int(end)), (int(low), int(high)))
 
     @cached_property
     def edges_px(self) -> Image:
@@ -166,9 +173,11 @@ def _have_edge_between(one: Belt, other: Belt) -> bool:
     if one.axis != other.axis:
         return True
     first, second = sorted((one, other), key=lambda file: file.middle_px)
-    # Something must lie between them: a mere change of shade may be a shadow, or the belt's own.
     ends, starts = np.median(first.edges_px[:, 1]), np.median(second.edges_px[:, 0])
-    return bool(ends < starts)
+    if ends > second.middle_px or starts < first.middle_px:
+        return False
+    # With no rail between, a small step in colour may be a shadow, or the belt's own.
+    return bool(ends < starts or (abs(first.colour - second.colour) > OTHER_SURFACE_CONTRAST).any())
 
 
 def _move_differently(one: Belt, other: Belt) -> bool:
@@ -181,7 +190,7 @@ def _move_differently(one: Belt, other: Belt) -> bool:
         if own.is_lone and path.is_lone
     )
     ratios = [(pair[0] + 1) / (pair[1] + 1) for pair in travels if pair.max() >= LEAST_COMPARED_PX]
-    if len(ratios) < LEAST_COMPARISONS:
+    if len(ratios) < LEAST_COMPARISONS or 1 in (len(one.paths), len(other.paths)):
         return False
     low, high = np.quantile(ratios, [0.25, 0.75])
     return bool(low > SAME_SPEED_RATIO or high < 1 / SAME_SPEED_RATIO)

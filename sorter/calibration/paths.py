@@ -85,7 +85,7 @@ def _links(tracks: list[list[list[float]]], found: Image, time_s: float, reach_p
     misfit = np.where(is_new[:, None], 2 + off_px / 5, off_px) + abs(first - second).sum(axis=2)
     misfit += abs(found[:, 4] - last[:, 4:5]) / CONTRAST_PER_PX
     leeway_px = np.where(is_new, reach_px, (last[:, 2:4] - last[:, :2]).max(axis=1) / 2 + abs(step).sum(axis=1) + 2)
-    misfit[off_px > leeway_px[:, None]] = np.inf
+    misfit[off_px > np.minimum(leeway_px, reach_px)[:, None]] = np.inf
     best_blobs = misfit.argmin(axis=1).tolist()
     return {
         blob: track

@@ -85,9 +85,10 @@ class Proposer:
 def _along(belt: Belt) -> tuple[float, float]:
     """The middle of what items sweep, short of the belt's ends if those are in view."""
     (start, end), (low, high) = belt.along_px, belt.across_px
-    item_px = float(np.quantile([path.length_px for path in belt.paths], 0.75))
-    middle_half = int(start + (end - start) / 4), int(end - (end - start) / 4) + 1
-    first, last = belt.backdrop.edges(1 - belt.axis, (int(low), int(high)), middle_half)
+    lone = [path for path in belt.paths if path.is_lone] or belt.paths
+    item_px = float(np.quantile([path.length_px for path in lone], 0.75))
+    middle = int(0.6 * start + 0.4 * end), int(0.4 * start + 0.6 * end) + 1
+    first, last = belt.backdrop.edges(1 - belt.axis, (int(low), int(high)), middle)
     first, last = max(first + 1, start), min(last - 1, end)
     if last - first >= LEAST_LENGTH_ITEMS * item_px:
         start, end = first, last
@@ -103,7 +104,7 @@ def _across(files: list[Belt]) -> tuple[float, float]:
     for side, outward in ((0, -1), (1, 1)):
         # Measured outwards, so that both sides are treated alike. The end stretches are not watched.
         file = max(files, key=lambda file: outward * file.across_px[side])
-        swept = np.array([np.quantile(outward * sides[:, side], 0.95) for _, sides in file.stretches()])[1:-1]
+        swept = np.array([np.quantile(outward * sides[:, side], 0.8) for _, sides in file.stretches()])[1:-1]
         edges = outward * file.edges_px[1:-1, side] - 1
         edge = np.sort(edges)[1]  # the nearest may be a stain or a bracket
         if edge > swept.max() + EDGE_REACH_ITEMS * item_px:
