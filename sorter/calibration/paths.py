@@ -1,8 +1,10 @@
 """Follow blobs from picture to picture, and keep those that moved as a belt would carry them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
+from statistics import median_high
 
 import numpy as np
 
@@ -15,6 +17,9 @@ LEAST_SIGHTINGS = 4
 LEAST_TRAVEL_SHARE = 0.2  # of the picture
 MOST_SLANT = 0.35  # pixels across for each one along
 MOST_BACKWARD_SHARE = 0.15  # of its travel
+MOST_PATHS = 200  # more take time, and tell nothing new
+
+Track = list[list[float]]  # each sighting is a blob's row, and then its time
 
 
 @dataclass(frozen=True)
@@ -42,37 +47,37 @@ class Path:
 
     @cached_property
     def length_px(self) -> float:
-        return float(np.quantile(np.diff(self.along_px), 0.5, method="higher"))
+        return float(median_high(np.diff(self.along_px).ravel().tolist()))
 
     @cached_property
     def width_px(self) -> float:
-        return float(np.median(np.diff(self.across_px)))
+        return float(median_high(np.diff(self.across_px).ravel().tolist()))
 
 
 def find_paths(blobs: Iterable[Image], times_s: Sequence[float], size: tuple[int, int]) -> list[Path]:
     """`blobs` has the rows of `Backdrop.blobs` for each picture."""
     tracks = _tracks(blobs, times_s, LARGEST_STEP_SHARE * max(size))
-    return [path for track in tracks if len(track) >= LEAST_SIGHTINGS and (path := _path(np.array(track), size))]
+    paths = (_path(np.array(track), size) for track in tracks if len(track) >= LEAST_SIGHTINGS)
+    return list(islice(filter(None, paths), MOST_PATHS))
 
 
-def _tracks(blobs: Iterable[Image], times_s: Sequence[float], reach_px: float) -> list[list[list[float]]]:
-    """Each sighting is a blob's row and then its time."""
-    tracks: list[list[list[float]]] = []
-    last_seen: dict[int, int] = {}  # track to frame
+def _tracks(blobs: Iterable[Image], times_s: Sequence[float], reach_px: float) -> Iterator[Track]:
+    """Each as it ends."""
+    live: list[Track] = []
     for frame, (found, time_s) in enumerate(zip(blobs, times_s, strict=True)):
-        last_seen = {track: seen for track, seen in last_seen.items() if frame - seen <= MOST_MISSED_FRAMES + 1}
-        live = list(last_seen)
-        links = _links([tracks[track] for track in live], found, time_s, reach_px) if live and len(found) else {}
+        links = _links(live, found, time_s, reach_px) if live and len(found) else {}
         for index, row in enumerate(found.tolist()):
-            if index not in links:
-                tracks.append([])
-            track = live[links[index]] if index in links else len(tracks) - 1
-            tracks[track].append([*row, time_s])
-            last_seen[track] = frame
-    return tracks
+            if index in links:
+                live[links[index]].append([*row, time_s])
+            else:
+                live.append([[*row, time_s]])
+        lost_before_s = times_s[max(frame - MOST_MISSED_FRAMES, 0)]
+        yield from (track for track in live if track[-1][-1] < lost_before_s)
+        live = [track for track in live if track[-1][-1] >= lost_before_s]
+    yield from live
 
 
-def _links(tracks: list[list[list[float]]], found: Image, time_s: float, reach_px: float) -> dict[int, int]:
+def _links(tracks: list[Track], found: Image, time_s: float, reach_px: float) -> dict[int, int]:
     """Blob to track, where each is the other's best fit."""
     last = np.array([track[-1] for track in tracks])
     moved = last - np.array([track[-LEAST_SIGHTINGS:][0] for track in tracks])

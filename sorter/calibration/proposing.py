@@ -6,8 +6,9 @@ import cv2
 import numpy as np
 
 from sorter.calibration.backdrop import Backdrop
-from sorter.calibration.belts import Belt, find_belts, joined
+from sorter.calibration.belts import find_belts
 from sorter.calibration.paths import LEAST_SIGHTINGS, find_paths
+from sorter.calibration.traffic import Traffic, joined, stretches
 from sorter.camera.frame import Frame, Image
 from sorter.config.schema import Direction, Roi
 from sorter.vision.colour import shade_and_tint
@@ -60,7 +61,7 @@ class Proposer:
         belts = find_belts(paths, backdrop)
         return [self._proposal(files, belts) for files in belts]
 
-    def _proposal(self, files: list[Belt], belts: list[list[Belt]]) -> Proposal:
+    def _proposal(self, files: list[Traffic], belts: list[list[Traffic]]) -> Proposal:
         belt = joined(files)
         axis, is_forward = belt.heading
         along, (low, high) = _along(belt), _across(files)
@@ -82,7 +83,7 @@ class Proposer:
         return Roi(x=x, y=y, width=width, height=height)
 
 
-def _along(belt: Belt) -> tuple[float, float]:
+def _along(belt: Traffic) -> tuple[float, float]:
     """The middle of what items sweep, short of the belt's ends if those are in view."""
     (start, end), (low, high) = belt.along_px, belt.across_px
     lone = [path for path in belt.paths if path.is_lone] or belt.paths
@@ -96,7 +97,7 @@ def _along(belt: Belt) -> tuple[float, float]:
     return start + trim, end - trim
 
 
-def _across(files: list[Belt]) -> tuple[float, float]:
+def _across(files: list[Traffic]) -> tuple[float, float]:
     """Out to the belt's edges where they are seen, and else a little beyond the paths."""
     main = max(files, key=lambda file: file.swept_px2)
     item_px = max(float(np.median(np.diff(spans))) for spans in (main.ends_px, main.sides_px))
@@ -104,7 +105,9 @@ def _across(files: list[Belt]) -> tuple[float, float]:
     for side, outward in ((0, -1), (1, 1)):
         # Measured outwards, so that both sides are treated alike. The end stretches are not watched.
         file = max(files, key=lambda file: outward * file.across_px[side])
-        swept = np.array([np.quantile(outward * sides[:, side], 0.8) for _, sides in file.stretches()])[1:-1]
+        swept = np.array(
+            [np.quantile(outward * file.sides_in(part)[:, side], 0.8) for part in stretches(*file.along_px)[1:-1]]
+        )
         edges = outward * file.edges_px[1:-1, side] - 1
         edge = np.sort(edges)[1]  # the nearest may be a stain or a bracket
         if edge > swept.max() + EDGE_REACH_ITEMS * item_px:

@@ -174,6 +174,20 @@ def test_a_reflection_in_the_side_wall_is_no_lane():
     assert_on_belt(lane, WIDE[0], file)
 
 
+def test_paler_items_on_the_next_belt_are_no_reflection():
+    files = File(72), File(168, start_px=30, bgr=(110, 120, 170))
+    for lane, belt, file in zip(lanes(TWO, *files), TWO, files, strict=True):
+        assert_on_belt(lane, belt, file)
+
+
+def test_an_item_that_stands_before_a_wall_is_not_cut_in_two():
+    def skirting(picture, _):
+        picture[115:125] = 0
+
+    (lane,) = lanes([(0, HEIGHT)], file := File(120, half_size=(18, 30)), skirting)
+    assert_on_belt(lane, (0, HEIGHT), file)
+
+
 def test_a_long_item_gets_a_region_twice_its_length():
     (lane,) = lanes(WIDE, file := File(120, pitch_px=400, half_size=(65, 30)))
     assert_on_belt(lane, WIDE[0], file)
