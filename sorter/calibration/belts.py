@@ -132,7 +132,8 @@ def _is_stray(belt: Traffic, other: Traffic) -> bool:
     """Beside the other, it is too little used to be a belt, or is its reflection."""
     if belt.may_be_arm != other.may_be_arm:
         return belt.may_be_arm
-    if belt.swept_px2 < LEAST_SWEPT_SHARE * other.swept_px2:
+    is_crumbs = belt.width_px < CRUMB_SHARE * other.width_px
+    if belt.swept_px2 < (MAJOR_SHARE if is_crumbs else LEAST_SWEPT_SHARE) * other.swept_px2:
         return True
     if len(belt.paths) == 1 and belt.travel_px < LONE_TRAVEL_SHARE * other.travel_px:
         return True

@@ -17,7 +17,8 @@ LEAST_SIGHTINGS = 4
 LEAST_TRAVEL_SHARE = 0.2  # of the picture
 MOST_SLANT = 0.35  # pixels across for each one along
 MOST_BACKWARD_SHARE = 0.15  # of its travel
-MOST_PATHS = 200  # more take time, and tell nothing new
+MOST_CONTRAST_CHANGE = 0.2
+MOST_PATHS = 120  # more take time, and tell nothing new
 
 Track = list[list[float]]  # each sighting is a blob's row, and then its time
 
@@ -104,6 +105,8 @@ def _path(track: Image, size: tuple[int, int]) -> Path | None:
     shifts, growths = (steps[:, :2] + steps[:, 2:]) / 2, steps[:, 2:] - steps[:, :2]
     # Blobs that join, part or come into view seem to move too, but do not keep their shape.
     is_rigid = abs(growths).max(axis=1) <= 2 + abs(shifts).max(axis=1) / 2
+    # Nor does the contrast hold when a track hops to the next item of a dense feed.
+    is_rigid &= abs(np.diff(track[:, 4])) <= MOST_CONTRAST_CHANGE * track[1:, 4]
     if is_rigid.sum() < LEAST_SIGHTINGS - 1:
         return None
     shifts, track = shifts[is_rigid], track[np.append(is_rigid, False) | np.insert(is_rigid, 0, False)]
