@@ -26,6 +26,7 @@ class State(BaseModel):
     product: Name | None = None
     flaps_tested_for: str = UNNAMED_LOT
     flap_has_failed: bool = False
+    unseen_kinds: list[Name] = []  # of which a pour counted next to nothing
     # What calibration wrote into the config without its being measured.
     guessed_mm_per_pixel: float | None = None
     guessed_gates_mm: dict[str, float] = {}
@@ -67,6 +68,11 @@ class Home:
                 raise InputError("A name has 1 to 100 characters.") from error
             self.write("state.json", state.model_dump_json(indent=1).encode())
         return state
+
+    def note_pour(self, label: str, was_seen: bool) -> None:
+        known = self.state().unseen_kinds
+        if was_seen == (label in known):
+            self.change(unseen_kinds=[kind for kind in known if kind != label] + [label] * (not was_seen))
 
     def token(self) -> str:
         """Made once, so that a link on a phone goes on working."""

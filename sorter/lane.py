@@ -23,6 +23,7 @@ from sorter.vision.travel import Encoder
 from sorter.vision.watcher import Report, Watcher
 
 LOOK_BEFORE_MOVE_S = 0.07
+OPENS_ON_NEWS_S, SHUTS_ON_NEWS_S = 0.2, 0.4  # no older than this
 CHECK_KINDS_EVERY_S = 5.0
 SWING_STAY_S = 0.5
 REPLAN_S = 0.6 * PLAN_S
@@ -93,11 +94,15 @@ class Lane:
         self._moves: list[Move] = []
         self._last_obstacle: Passage | None = None
 
+    def expect(self, colours: dict[str, Colour]) -> None:
+        """Kinds that must stand out from its belt. `unseen_kinds` follows from the next look."""
+        self._colours, self._kinds_checked_s = colours, -math.inf
+
     def use(self, court: Court | None, machine: Config) -> None:
         """Judge by another product from now on. Replan afterwards: what is under way is rejected."""
         self.jury = Jury(court, self.watcher.geometry, self._rule, self._look_again) if court else None
         self._size_of = machine.size_of
-        self._colours, self._kinds_checked_s = taught_colours(court.judge) if court else {}, -math.inf
+        self.expect(taught_colours(court.judge.model) if court else {})
         self._must_see_all = self._drives_flap and not machine.allow_unseen_kinds
         self.planner.refuse_all(Outcome.PAUSED)
         for rider in self.riders.values():
@@ -116,12 +121,16 @@ class Lane:
         """Its fault, or else why it may not be seeing well."""
         return self.fault or self.watcher.warning or ("kind_faint" if self.unseen_kinds else None)
 
-    def see(self, frame: Frame) -> bool:
-        """Returns whether the flap needs a new plan."""
+    def watch(self, frame: Frame) -> Report | None:
         now_s = frame.captured_s
         # The belt may have slowed since the last look, so the flap does not move on old news.
-        is_moving = any(0 < move.time_s - now_s < LOOK_BEFORE_MOVE_S for move in self._moves)
-        report = self.watcher.watch(frame, now_s - self._latency_s, is_moving)
+        move = next((move for move in self._moves if 0 < move.time_s - now_s < LOOK_BEFORE_MOVE_S), None)
+        stale_after_s = math.inf if move is None else SHUTS_ON_NEWS_S if move.bin == REJECT else OPENS_ON_NEWS_S
+        return self.watcher.watch(frame, now_s - self._latency_s, stale_after_s)
+
+    def judge(self, report: Report | None, frame: Frame) -> bool:
+        """Act on what `watch` said of this frame. Returns whether the flap needs a new plan."""
+        now_s = frame.captured_s
         if report is None:
             return now_s >= self._replan_s
         self._take_motion()

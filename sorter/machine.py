@@ -30,7 +30,8 @@ from sorter.vision.landmarks import CameraPose, Landmarks
 from sorter.vision.travel import Encoder
 
 LONGEST_WAIT_S = 0.05  # for a frame; buttons and faults are looked at in between
-CHECK_POSE_EVERY_S, LEARN_POSE_EVERY_S, LEARN_POSE_EVERY_MM = 0.5, 0.15, 5.0
+CHECK_POSE_EVERY_S, CRUISING_POSE_EVERY_S = 0.5, 1.5
+LEARN_POSE_EVERY_S, LEARN_POSE_EVERY_MM = 0.2, 5.0
 
 log = structlog.get_logger()
 
@@ -163,11 +164,13 @@ class Machine:
         if self.is_blind:
             return
         is_upset, elapsed_s, self._frame_s = False, frame.captured_s - self._frame_s, frame.captured_s
+        were_cruising = [lane.watcher.is_cruising for lane in self.lanes]
+        # All lanes are watched before any is judged, since a network pushes everything else out of the caches.
+        reports = [lane.watch(frame) for lane in self.lanes]
         for index, lane in enumerate(self.lanes):
-            was_cruising = lane.watcher.is_cruising
-            if lane.see(frame):
+            if lane.judge(reports[index], frame):
                 lane.report_passed(self.timer.replan(index, lane.plan))
-            is_upset |= was_cruising and not lane.watcher.is_cruising
+            is_upset |= were_cruising[index] and not lane.watcher.is_cruising
             if (trouble := lane.trouble) != self._lane_troubles[index]:
                 self._trouble_changed(index, lane)
             if trouble and lane.config.enabled:
@@ -180,7 +183,9 @@ class Machine:
 
     def _check_pose(self, frame: Frame) -> None:
         pose = self.pose
-        self._pose_due_s = frame.captured_s + (CHECK_POSE_EVERY_S if pose.landmarks else LEARN_POSE_EVERY_S)
+        is_cruising = any(lane.watcher.is_cruising for lane in self.lanes)
+        every_s = CRUISING_POSE_EVERY_S if is_cruising else CHECK_POSE_EVERY_S
+        self._pose_due_s = frame.captured_s + (every_s if pose.landmarks else LEARN_POSE_EVERY_S)
         if all(lane.watcher.segmenter.picture_fault for lane in self.lanes):
             return
         if pose.landmarks is None:

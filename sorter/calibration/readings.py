@@ -37,6 +37,8 @@ def readings(bench: Workbench) -> dict[str, Any]:
         "belt_runs": bool(flaps and flaps.belt_runs),
         "trial": bench.trial,
         "trims": bench.trims,
+        "unseen_kinds": sorted({kind for lane in machine.lanes for kind in lane.unseen_kinds} if machine else ()),
+        "empty_pours": bench.draft.home.state().unseen_kinds,
         "pour": pour and {"label": pour.folder.name, "saved": pour.saved, "skipped": pour.skipped},
     }
 

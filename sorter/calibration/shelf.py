@@ -21,6 +21,7 @@ CHECK_PATIENCE_S = 60
 class Checked(BaseModel):
     labels: list[str] = []
     accuracy: float | None = None
+    colours: dict[str, list[float]] = {}  # of its kinds on a belt, where it knows them
     problem: str | None = None
 
 
@@ -70,13 +71,14 @@ class Shelf:
 
 def _check(path: Path, details: ModelDetails) -> Checked:
     from sorter.sorting.judge import load_model
+    from sorter.sorting.visibility import taught_colours
 
     try:
         model = load_model(path, details)
     except InputError as error:
         return Checked(problem=str(error))
     accuracy = model.card.provenance.get("validation_accuracy")
-    return Checked(labels=model.card.labels, accuracy=accuracy)
+    return Checked(labels=model.card.labels, accuracy=accuracy, colours=taught_colours(model))
 
 
 if __name__ == "__main__":

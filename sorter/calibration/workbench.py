@@ -8,6 +8,7 @@ from sorter.actuation.mock_pins import MockPins
 from sorter.calibration import counting
 from sorter.calibration.draft import Draft
 from sorter.calibration.flaps import Flaps
+from sorter.calibration.pour import Pour
 from sorter.calibration.proposing import Proposer
 from sorter.calibration.trial import Trim, corrected, trial_machine
 from sorter.calibration.viewing import View
@@ -21,6 +22,7 @@ from sorter.lane import ItemRecord
 from sorter.machine import LONGEST_WAIT_S, Machine
 from sorter.records.crops import CropWriter, label_folder
 from sorter.simulator.endless import SimulatedBelts
+from sorter.sorting.visibility import Colour
 from sorter.vision.meters import grey_of, light
 
 PROPOSE_OVER_S = 8.0
@@ -43,6 +45,8 @@ class Workbench:
         self.trial: tuple[int, float] | None = None  # the lane, and how much later its flap moves
         self.trims: dict[int, list[Trim]] = {}
         self._gpio, self._note_wiring = gpio, note_wiring
+        self._colours: dict[str, Colour] = {}
+        self._watched_pour: Pour | None = None
         self._reopen_s = 0.0
         self._rewinds = self._skipped_frames = 0
 
@@ -177,8 +181,17 @@ class Workbench:
         if label is not None and isinstance(source, SimulatedBelts) and source.feed == "mixed":
             raise InputError("The simulator is pouring a mixture. Choose one kind under the picture first.")
         self.make_safe()
+        watched, poured = self._watched_pour, self.pour
         self._drop_machine()
+        if poured and watched and watched.was_seen is not None:
+            self.draft.home.note_pour(poured.folder.name, watched.was_seen)
         self.pour = CropWriter(label_folder(self.draft.home / "teaching", label)) if label is not None else None
+
+    def expect(self, colours: dict[str, Colour]) -> None:
+        """Those of the model's kinds, to be held against each belt."""
+        self._colours = colours
+        for lane in self.machine.lanes if self.machine else ():
+            lane.expect(colours)
 
     def _open_view(self) -> View | None:
         if self.view is None and time.monotonic() >= self._reopen_s:
@@ -204,6 +217,8 @@ class Workbench:
                     self.refresh()
         if machine := self.machine or self._new_machine(frame):
             machine.step(frame)
+            if self._watched_pour:
+                self._watched_pour.see(frame)
 
     def _new_machine(self, frame: Frame) -> Machine | None:
         config = self.draft.config
@@ -214,6 +229,8 @@ class Workbench:
         else:
             self.machine = Machine(config, None, clock := VirtualClock(), MockPins(clock), [])
         self.machine.listeners.append(self._note)
+        self.expect(self._colours)
+        self._watched_pour = Pour(self.machine) if self.pour else None
         return self.machine
 
     def _note(self, record: ItemRecord) -> None:
@@ -222,7 +239,7 @@ class Workbench:
             self.pour(record)
 
     def _drop_machine(self) -> None:
-        machine, self.machine = self.machine, None
+        machine, self.machine, self._watched_pour = self.machine, None, None
         if machine:
             machine.close()
 

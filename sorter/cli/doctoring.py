@@ -56,6 +56,7 @@ def _examine(
     from sorter.config.loading import load_config
     from sorter.doctor import checks
     from sorter.doctor.rehearsal import Rehearsal, model_time_s
+    from sorter.home import Home
     from sorter.sorting.choice import Choice
 
     with findings.check("config") as found:
@@ -75,6 +76,9 @@ def _examine(
         found(checks.servos(config))
     with findings.check("panel") as found:
         found(checks.panel(config))
+    if any(lane.encoder for lane in config.lanes):
+        with findings.check("encoders") as found:
+            found(checks.encoders(config))
     with findings.check("camera") as found:
         source = checked_source(file, source_path)
         rehearsal = Rehearsal(config, judge, source)
@@ -84,6 +88,8 @@ def _examine(
     if not (source and rehearsal):
         return
     if judge:
+        with findings.check("kinds") as found:
+            found(checks.kinds(config, rehearsal, Home(config_path).state().unseen_kinds))
         with findings.check("timing") as found:
             found(checks.timing(judge, source, rehearsal))
     for lane in rehearsal.lanes:

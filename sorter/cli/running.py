@@ -6,12 +6,13 @@ from pathlib import Path
 
 import structlog
 
+from sorter.calibration.pour import Pour
 from sorter.camera.live import Camera
 from sorter.camera.recorder import Recorder, check_room
 from sorter.cli.session import Outputs, Session, checked_source, source_file, uses_hardware
 from sorter.cli.terminal import results
 from sorter.config.checks import Problem
-from sorter.config.loading import load_config
+from sorter.config.loading import ConfigFile, load_config
 from sorter.config.schema import Config
 from sorter.errors import InputError
 from sorter.home import Home, State
@@ -51,7 +52,7 @@ class RunOptions:
         source = checked_source(file, self.source, choice.config)
         try:
             hardware = uses_hardware(file, source, self.gpio)
-            file.refuse(_guesses(state, file.config) if hardware else ())
+            _check_calibration(file, state, choice.config, hardware)
         except InputError:
             if isinstance(source, Camera):
                 source.release()
@@ -60,6 +61,19 @@ class RunOptions:
         judge = choice.judge
         log.info("sorting", model=str(judge.path), accept_from=judge.gate.accept_from, lanes=len(file.config.lanes))
         return Session(choice.config, judge, source, hardware, realtime, self.outputs, self.model_latency_s), choice
+
+
+def _check_calibration(file: ConfigFile, state: State, config: Config, hardware: bool) -> None:
+    file.refuse(_guesses(state, file.config) if hardware else ())
+    if state.unseen_kinds and not config.allow_unseen_kinds:
+        problem = (
+            f"A pour of {', '.join(map(repr, state.unseen_kinds))} counted next to nothing, so that kind may not stand "
+            "out from the belt, and could ride into the good bin unseen. Use a belt of another colour and pour it "
+            "again, or set 'allow_unseen_kinds: true'."
+        )
+        if hardware:
+            raise InputError(problem)
+        log.warning(problem)
 
 
 def _guesses(state: State, config: Config) -> Iterator[Problem]:
@@ -91,12 +105,23 @@ def run_capture(config: Path, source_path: Path | None, label: str, out: Path, g
     source = checked_source(file, source_path)
     session = Session(file.config, None, source, uses_hardware(file, source, gpio))
     writer = BoxWriter(out, folder.name) if boxes else CropWriter(folder)
+    pours: list[Pour] = []
+
+    def join(run: Run) -> None:
+        writer.join(run.machine)
+        pours.append(Pour(run.machine))
+
     try:
-        session.sort(lambda run: writer.join(run.machine))
+        session.sort(join)
     finally:
         results().print(writer.summary(), soft_wrap=True)
+    pour = pours[0]
+    if pour.was_seen is not None:
+        Home(config).note_pour(folder.name, pour.was_seen)
     if not writer.saved:
-        raise InputError("No item was captured. Check each lane's roi and direction, and that items stand out.")
+        raise InputError(f"No item was captured. {pour.why_so_few()}")
+    if pour.was_seen is False:
+        log.warning(f"Next to nothing was counted. {pour.why_so_few()}")
 
 
 def run_record(
@@ -107,6 +132,8 @@ def run_record(
     judge = Choice.load(file, None).judge if config.model else None
     source = checked_source(file, source_path)
     hardware = uses_hardware(file, source, gpio)
+    if judge:
+        _check_calibration(file, Home(config_path).state(), config, hardware)
     outputs.check(config_path, config.model, source_file(config, source_path))
     check_room(out, source.size, seconds * source.fps)
 

@@ -7,6 +7,7 @@ from importlib.metadata import distributions
 import cv2
 import numpy as np
 
+from sorter.actuation import wiring
 from sorter.actuation.hardware_pins import HardwarePins
 from sorter.actuation.lines import Lines
 from sorter.actuation.panel import Panel
@@ -20,7 +21,7 @@ from sorter.inference.detector import Detector
 from sorter.lane import Lane
 from sorter.sorting.judge import Judge
 from sorter.sorting.jury import SLOWEST_ON_LOOP_S
-from sorter.supervision.faults import Fault
+from sorter.supervision.faults import KINDS, Fault
 from sorter.supervision.health import Health
 from sorter.supervision.symptoms import LEAST_RATE_SHARE
 
@@ -79,11 +80,27 @@ def picture(source: Source, rehearsal: Rehearsal) -> str:
         if source.device.unlocked:
             faults.append(Fault("camera_unlocked", detail=", ".join(source.device.unlocked)))
     for lane in rehearsal.lanes:
-        if name := lane.watcher.fault:
+        if name := lane.fault or lane.watcher.warning:
             faults.append(Fault(name, detail=f"lane '{lane.config.name}'"))
     _refuse(faults)
     mode = source.device.mode if isinstance(source, Camera) else "a recording"
     return f"{mode}; {rehearsal.fps:.1f} fps measured, and every lane is lit"
+
+
+def kinds(config: Config, rehearsal: Rehearsal, poured_unseen: list[str]) -> str:
+    unseen = [f"'{label}' on lane '{lane.config.name}'" for lane in rehearsal.lanes for label in lane.unseen_kinds]
+    unseen += [f"'{label}', of which a pour counted next to nothing" for label in poured_unseen]
+    if unseen and not config.allow_unseen_kinds:
+        raise InputError(
+            f"These do not stand out from the belt, so no real flap will be driven: {'; '.join(unseen)}. "
+            f"{KINDS['kind_unseen'].remedy} To sort regardless, set 'allow_unseen_kinds: true'."
+        )
+    return f"allowed though unseen: {'; '.join(unseen)}" if unseen else "no taught kind is known to match the belt"
+
+
+def encoders(config: Config) -> str:
+    with wiring.encoders(config, RealClock()):
+        return ", ".join(f"pin {lane.encoder.pin}" for lane in config.lanes if lane.encoder) + ": free"
 
 
 def timing(judge: Judge, source: Source, rehearsal: Rehearsal) -> str:

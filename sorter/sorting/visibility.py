@@ -7,7 +7,7 @@ import numpy as np
 
 from sorter.inference.colour_rule import ColourRule, Ranges
 from sorter.inference.likeness import Likeness
-from sorter.sorting.judge import Judge
+from sorter.sorting.judge import Model
 from sorter.vision.background import STANDS_OUT, Background
 from sorter.vision.colour import PEDESTAL, STEPS_PER_LOG_UNIT, shade_and_tint
 
@@ -15,15 +15,15 @@ SAFE_CONTRAST = 1.2 * STANDS_OUT  # of a kind's average colour; single items fal
 HIDING_SHARE = 0.3  # of the region
 WIDEST_RANGE = 0.4  # of value: a colour rule that is any wider does not say what its kind looks like
 
-Colour = np.ndarray  # in `shade_and_tint`
+Colour = list[float]  # in `shade_and_tint`
 
 
-def taught_colours(judge: Judge) -> dict[str, Colour]:
+def taught_colours(model: Model) -> dict[str, Colour]:
     """Of the kinds whose colour on a belt is known. Photographs were taken in other light."""
-    if isinstance(judge.model, ColourRule):
-        ranges = judge.model.rule.colours.items()
+    if isinstance(model, ColourRule):
+        ranges = model.rule.colours.items()
         return {label: _middle(each) for label, each in ranges if each.value[1] - each.value[0] <= WIDEST_RANGE}
-    card = judge.model.card
+    card = model.card
     likenesses = zip(card.labels, card.likeness or (), strict=False)
     return {label: _centre(likeness) for label, likeness in likenesses if likeness and likeness.area_range_mm2}
 
@@ -32,13 +32,13 @@ def unseen_kinds(colours: dict[str, Colour], background: Background) -> list[str
     return [
         label
         for label, colour in colours.items()
-        if (background.contrast_of(colour) < SAFE_CONTRAST).mean() > HIDING_SHARE
+        if (background.contrast_of(np.array(colour)) < SAFE_CONTRAST).mean() > HIDING_SHARE
     ]
 
 
 def _centre(likeness: Likeness) -> Colour:
     shade, red, green, _ = likeness.centre
-    return STEPS_PER_LOG_UNIT * np.array([shade - math.log(PEDESTAL), red, green]) + (0, 128, 128)
+    return (STEPS_PER_LOG_UNIT * np.array([shade - math.log(PEDESTAL), red, green]) + (0, 128, 128)).tolist()
 
 
 def _middle(ranges: Ranges) -> Colour:
@@ -46,4 +46,4 @@ def _middle(ranges: Ranges) -> Colour:
     rgb = colorsys.hsv_to_rgb(
         (first + last + (last < first)) / 2 % 1, sum(ranges.saturation) / 2, sum(ranges.value) / 2
     )
-    return shade_and_tint((255 * np.array([[rgb[::-1]]])).astype(np.uint8))[0, 0]
+    return shade_and_tint((255 * np.array([[rgb[::-1]]])).astype(np.uint8))[0, 0].tolist()

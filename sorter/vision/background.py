@@ -22,6 +22,7 @@ PATTERN_ALLOWANCE = 1.15
 YOUNG_LESSONS = 9
 LEARNING_RATE, NOISE_LEARNING_RATE = 0.15, 0.08
 LIGHT_PATCH_SHARE = 0.4  # of the region: light changes smoothly over such a stretch, and an item does not
+LEAST_LIGHT_STEP, CALM_LIGHT = 0.007 * STEPS_PER_LOG_UNIT, 0.015 * STEPS_PER_LOG_UNIT
 LEAST_BARE_SHARE = 0.1
 
 CellBox = tuple[slice, slice]
@@ -34,6 +35,7 @@ class Background:
         self.pattern, self._cell_px, self._scan_axis = pattern, region.cell_px, int(region.is_sideways)
         self._lessons = self._flicker_looks = 0
         self._bare_share = 1.0
+        self.is_calm = False  # at the last lesson, the light had hardly changed anywhere
         self.mean = first_guess(cells)
         self._noise: Image = np.zeros_like(cells)
         self._set_limits()
@@ -61,20 +63,22 @@ class Background:
             if 1.3 * share < undone < self._bare_share + 0.3:
                 light, share = leap, undone
         self._bare_share = share
-        row = np.empty(cells.shape[1:], np.float32)  # a whole row adds far faster than one colour
-        row[:] = light
-        self.mean += row
-        difference -= row
-        contrast = self._contrast(difference)
-        if self._undo_bands(difference, contrast):
+        if max(map(abs, light)) > LEAST_LIGHT_STEP:
+            row = np.empty(cells.shape[1:], np.float32)  # a whole row adds far faster than one colour
+            row[:] = light
+            self.mean += row
+            difference -= row
+            contrast = self._contrast(difference)
+            bare = cv2.compare(contrast, STANDS_OUT / 2, cv2.CMP_LE)
+        if self._undo_bands(difference, contrast, bare):
             contrast = self._contrast(difference)
         return difference, contrast
 
-    def _undo_bands(self, difference: Image, contrast: Image) -> bool:
+    def _undo_bands(self, difference: Image, contrast: Image, bare: Image) -> bool:
         """Under a rolling shutter, a lamp that flickers shades whole rows of the picture a little."""
         axis, length = self._scan_axis, contrast.shape[self._scan_axis]
-        share = cv2.reduce(cv2.compare(contrast, STANDS_OUT / 2, cv2.CMP_GT), axis, cv2.REDUCE_AVG)
-        is_banded, self._flicker_looks = share.max() > BAND_SHARE * 255, max(self._flicker_looks - 1, 0)
+        is_banded = cv2.minMaxLoc(cv2.reduce(bare, axis, cv2.REDUCE_AVG))[0] < (1 - BAND_SHARE) * 255
+        self._flicker_looks = max(self._flicker_looks - 1, 0)
         if not (is_banded or self._flicker_looks):
             return False
         is_faint = contrast < 2 * STANDS_OUT
@@ -90,10 +94,11 @@ class Background:
         return True
 
     def fine_contrast(self, patch: Image, box: CellBox) -> Image:
-        """The contrast of a finer picture of these cells."""
-        size = patch.shape[1::-1]
-        mean, up, down = (cv2.resize(known[box], size) for known in (self.mean, self._up, self._down))
-        return _contrast(patch - mean, up, down)
+        """The contrast of a finer picture of these cells, by their average limits."""
+        mean = cv2.resize(cv2.convertScaleAbs(self.mean[box]), patch.shape[1::-1])
+        rises = cv2.transform(cv2.subtract(patch, mean), np.diag(cv2.mean(self._up[box])[:3]))
+        falls = cv2.transform(cv2.subtract(mean, patch), -np.diag(cv2.mean(self._down[box])[:3]))
+        return _most(cv2.add(rises, falls))
 
     def contrast_of(self, colour: np.ndarray) -> Image:
         """That a thing of this colour would have, at each place."""
@@ -114,6 +119,7 @@ class Background:
         small, patch = (columns // 4 + 1, rows // 4 + 1), (int(LIGHT_PATCH_SHARE * max(rows, columns) / 4) | 1,) * 2
         shares = cv2.blur(cv2.resize(bare, small), patch)[..., None] / np.float32(255)
         light = cv2.blur(cv2.resize(known, small), patch) / (shares + 0.2)
+        self.is_calm = cv2.norm(light, cv2.NORM_INF) < CALM_LIGHT
         rate = max(LEARNING_RATE, 1 / (self._lessons + 1))
         self.mean += cv2.addWeighted(known, rate, cv2.resize(light, (columns, rows)), 0.6 - rate, 0)
         if cv2.hasNonZero(self._scenery):
@@ -164,7 +170,11 @@ class Background:
 
 
 def _contrast(difference: Image, up: Image, down: Image) -> Image:
-    shade, red, green = cv2.split(cv2.convertScaleAbs(cv2.max(difference * up, difference * down)))
+    return _most(cv2.convertScaleAbs(cv2.max(difference * up, difference * down)))
+
+
+def _most(channels: Image) -> Image:
+    shade, red, green = cv2.split(channels)
     return cv2.max(shade, cv2.max(red, green))
 
 

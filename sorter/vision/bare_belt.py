@@ -48,11 +48,13 @@ def _row_colours(values: Image) -> Image:
     """
     rows, columns = values.shape[:2]
     colours = np.empty((rows, 1, 3), np.float32)
+    bare = max(int(BARE_SHARE * columns), 1)
+    ones, shares = np.ones(3, np.float32), np.full(bare, 1 / bare, np.float32)
     for inwards in (range(rows // 2), range(rows - 1, rows // 2 - 1, -1)):
         colour = middle(values[inwards[0]])
         for row in inwards:
-            nearest = np.argsort(np.abs(values[row] - colour).sum(axis=1), kind="stable")
-            colour = colours[row] = values[row, nearest[: max(int(BARE_SHARE * columns), 1)]].mean(axis=0)
+            nearest = (np.abs(values[row] - colour) @ ones).argsort()[:bare]
+            colour = colours[row] = shares @ values[row, nearest]
     return colours
 
 

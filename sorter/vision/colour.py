@@ -8,7 +8,8 @@ from sorter.camera.frame import Image
 STEPS_PER_LOG_UNIT = 110
 # Added before the logarithm, which would otherwise magnify the noise of dark pixels.
 PEDESTAL = 30
-_LOGARITHM = np.round(STEPS_PER_LOG_UNIT * np.log1p(np.arange(256) / PEDESTAL)).astype(np.uint8)
+_EXACT_LOGARITHM = (STEPS_PER_LOG_UNIT * np.log1p(np.arange(256) / PEDESTAL)).astype(np.float32)
+_LOGARITHM = np.round(_EXACT_LOGARITHM).astype(np.uint8)
 _OPPONENTS = np.array([[0.25, 0.5, 0.25, 0], [-1, 0, 1, 128], [-0.5, 1, -0.5, 128]], np.float32)
 
 
@@ -19,6 +20,11 @@ def steps_per_level(shade: Image) -> Image:
 
 def logarithm(picture: Image) -> Image:
     return cv2.LUT(picture, _LOGARITHM)
+
+
+def exact_shade_and_tint(bgr: Image) -> Image:
+    """`shade_and_tint` in float32."""
+    return cv2.transform(cv2.LUT(bgr, _EXACT_LOGARITHM), _OPPONENTS)
 
 
 def shade_and_tint(bgr: Image) -> Image:

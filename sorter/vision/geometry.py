@@ -12,6 +12,7 @@ import numpy as np
 from sorter.camera.frame import Image
 from sorter.vision.items import Item
 from sorter.vision.region import Region
+from sorter.vision.segmenter import Blob
 
 # How far a camera may be from square, before anything has been seen; in the order and units of `Perspective`.
 PRIOR_SPREAD = np.array([0.2, 0.05, 0.05])
@@ -20,7 +21,15 @@ MEMORY = 0.98  # for each lesson
 MOST_SHRINKING = 0.45  # a mapping that makes any corner this small, or as many times larger, is no belt's
 LEAST_EDGE_CELLS, MOST_EDGE_CELLS = 12, 150  # a long outline errs as a whole, so it counts for no more
 KNOWN_WEIGHT = 100
-SETTLED_DOUBT = 0.004
+SETTLED_DOUBT = 0.012
+SQUARE = 0.003  # a camera that is no further from it moves no cell by much
+
+
+class Box(NamedTuple):
+    tail_px: float
+    top_px: float
+    nose_px: float
+    bottom_px: float
 
 
 class Perspective(NamedTuple):
@@ -67,12 +76,17 @@ class Geometry:
         along, across, on_belt = (tail + nose) / 2, (top + bottom) / 2, self.on_belt
         return on_belt(tail, across)[0], on_belt(along, top)[1], on_belt(nose, across)[0], on_belt(along, bottom)[1]
 
+    def place_of(self, blob: Blob, travel_px: float) -> Box:
+        cell = self.region.cell_px
+        tail, top, nose, bottom = self.box_on_belt(blob[0] * cell, blob[1] * cell, blob[2] * cell, blob[3] * cell)
+        return Box(tail - travel_px, top, nose - travel_px, bottom)
+
     def points_on_belt(self, points: np.ndarray) -> np.ndarray:
         return cv2.perspectiveTransform(points, self.to_belt)
 
     def points_in_lane(self, points: np.ndarray, travel_px: float) -> np.ndarray:
         """Where these places on the belt are seen, once it has gone this far."""
-        return cv2.perspectiveTransform(points, self._to_lane @ _shift(travel_px))
+        return cv2.perspectiveTransform(points + np.array([travel_px, 0]), self._to_lane)
 
     def box_in_picture(self, item: Item, travel_px: float) -> tuple[int, int, int, int]:
         """Left, top, right and bottom."""
@@ -87,6 +101,8 @@ class Geometry:
 
     def straightened(self, cells: Image, upstream_by_px: float = 0.0) -> Image:
         """A picture of the lane's cells, redrawn so that the belt moves through it by the same step everywhere."""
+        if not upstream_by_px and max(map(abs, self.perspective)) < SQUARE:
+            return cells
         matrix = self._from_grid @ _shift(upstream_by_px / self.column_px) if upstream_by_px else self._from_grid
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         return cv2.warpPerspective(cells, matrix, cells.shape[::-1], flags=flags, borderMode=cv2.BORDER_REPLICATE)

@@ -12,7 +12,7 @@ from sorter.vision.colour import logarithm
 from sorter.vision.region import Region
 
 SIDE_PX = 320
-SAMPLES = 6
+SAMPLES = 5
 LEAST_SLOPE, MOST_SLOPE = 8, 24  # in steps of the logarithm over two pixels; clipping makes edges weigh alike
 LEAST_POINTS, MOST_POINTS = 24, 400
 STILL_FIT, LEAST_FIT = 0.75, 0.4
@@ -100,20 +100,21 @@ def _shrunk(frame: Frame) -> tuple[Image, float]:
     """Green or luma, as a logarithm so that the light does not matter."""
     height, width, channels = frame.pixels.shape
     zoom = max(width, height) / SIDE_PX
-    small = cv2.resize(frame.pixels, (max(round(width / zoom), 1), max(round(height / zoom), 1)))
+    size = (max(round(width / zoom), 1), max(round(height / zoom), 1))
+    small = cv2.resize(frame.pixels, size, interpolation=cv2.INTER_NEAREST)
     return cv2.blur(logarithm(cv2.extractChannel(small, channels - 2)), (3, 3)), zoom
 
 
 def _slopes(picture: Image, axis: int) -> Image:
-    return cv2.Sobel(picture, cv2.CV_16S, 1 - axis, axis, ksize=1).clip(-MOST_SLOPE, MOST_SLOPE)
+    return cv2.min(cv2.max(cv2.Sobel(picture, cv2.CV_16S, 1 - axis, axis, ksize=1), -MOST_SLOPE), MOST_SLOPE)
 
 
 def _strongest(slopes: Image) -> list[Point]:
     rows, columns = np.nonzero(np.abs(slopes) >= LEAST_SLOPE)
     if len(rows) < LEAST_POINTS:
         return []
-    kept = np.random.default_rng(0).permutation(len(rows))[:MOST_POINTS]
-    return [(int(rows[n]), int(columns[n]), int(slopes[rows[n], columns[n]])) for n in kept]
+    kept = np.s_[:: math.ceil(len(rows) / MOST_POINTS)]
+    return list(zip(rows[kept].tolist(), columns[kept].tolist(), slopes[rows, columns][kept].tolist(), strict=True))
 
 
 def _nearest_best(fits: Image, reach: int) -> tuple[int, int]:

@@ -41,6 +41,7 @@ class Piece:
     nose: float
     bottom: float
     outline: np.ndarray
+    colour: tuple[float, ...]  # of all that it was split from
     area_px2: float
     length_mm: float
     width_mm: float
@@ -69,9 +70,9 @@ def examine(
     least_radius = max(region.smallest_item_px / 4 / patch.step, 2)
     for whole in wholes:
         outlines, certain = split(whole, patch.colours, least_radius, usual.shrunk(patch.step))
-        is_faint, is_soft = patch.faintness(whole)
+        colour, is_faint, is_soft = patch.looks(whole)
         if not is_soft:
-            pieces += [patch.piece(outline, certain, is_faint, geometry) for outline in outlines]
+            pieces += [patch.piece(outline, certain, colour, is_faint, geometry) for outline in outlines]
     return pieces
 
 
@@ -125,16 +126,19 @@ class _Patch:
         touches = (x == 0, y == 0, x + width == self.colours.shape[1], y + height == self.colours.shape[0])
         return any(map(and_, touches, self._goes_on))
 
-    def faintness(self, outline: Outline) -> tuple[bool, bool]:
-        """Whether it barely stands out; and whether it also fades away at its edge, as a stain or a gleam does."""
+    def looks(self, outline: Outline) -> tuple[tuple[float, ...], bool, bool]:
+        """Its colour; whether it barely stands out; and whether it also fades away at its edge, as a stain does."""
         inside = np.zeros(self._contrast.shape, np.uint8)
         cv2.drawContours(inside, [outline], 0, 255, cv2.FILLED)
+        colour = cv2.mean(self.colours, inside)[:3]
         if (strength := cv2.mean(self._contrast, inside)[0]) > CLEAR_CONTRAST:
-            return False, False
+            return colour, False, False
         near = cv2.dilate(inside, _RIM)
-        return True, cv2.mean(self._contrast, cv2.dilate(near, _RIM) - near)[0] > SHARP_EDGE_SHARE * strength
+        return colour, True, cv2.mean(self._contrast, cv2.dilate(near, _RIM) - near)[0] > SHARP_EDGE_SHARE * strength
 
-    def piece(self, outline: Outline, certain: bool, is_faint: bool, geometry: Geometry) -> Piece:
+    def piece(
+        self, outline: Outline, certain: bool, colour: tuple[float, ...], is_faint: bool, geometry: Geometry
+    ) -> Piece:
         region, cut_off = self._region, self.cuts_off(outline)
         x, y, width, height = cv2.boundingRect(outline)
         if self.step > 1:
@@ -154,13 +158,13 @@ class _Patch:
             )
             if touches
         ]
-        in_lane, origin = cv2.convexHull(outline), (self._tail + 0.5, self._top + 0.5)
-        hull = geometry.points_on_belt(np.add(in_lane, origin, dtype=np.float32))
-        scale = math.sqrt((cv2.contourArea(hull) + 1) / (cv2.contourArea(in_lane) + 1))
+        corners = np.add(outline, (self._tail + 0.5, self._top + 0.5), dtype=np.float32)
+        on_belt = geometry.points_on_belt(corners)
+        area_px2 = cv2.contourArea(on_belt)
+        scale = math.sqrt((area_px2 + 1) / (cv2.contourArea(corners) + 1))
         # Outlines run through the middles of the edge pixels.
-        short_px, long_px = sorted(side + 1 for side in cv2.minAreaRect(hull)[1])
-        along, across = hull[:, 0].T.tolist()
-        area_px2 = cv2.contourArea(outline) * scale**2
+        short_px, long_px = sorted(side + 1 for side in cv2.minAreaRect(on_belt)[1])
+        along, across = on_belt[:, 0].T.tolist()
         sizes = area_px2 / long_px / region.smallest_item_px  # its mean width
         is_scratch = sizes < 1 and long_px > SHORTEST_SCRATCH * sizes * region.smallest_item_px
         return Piece(
@@ -168,7 +172,8 @@ class _Patch:
             min(across) - 0.5,
             max(along) + 0.5,
             max(across) + 0.5,
-            geometry.points_on_belt(np.add(cv2.approxPolyDP(outline, 1, True), origin, dtype=np.float32)),
+            on_belt,
+            colour,
             area_px2,
             long_px * region.mm_per_pixel,
             short_px * region.mm_per_pixel,

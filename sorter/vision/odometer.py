@@ -2,7 +2,6 @@
 
 import math
 from collections import deque
-from statistics import median
 from typing import NamedTuple
 
 # The belt's speed is expected to wander by this share of itself in a second; a surprise raises that for a while.
@@ -11,7 +10,7 @@ ALERT_S = 0.25
 SURPRISE_SIGMAS = 3
 # Unseen, a belt may stop dead, or go this much faster.
 UNSEEN_SPEEDUP = 0.25
-SPEED_NOISE_SHARE = 0.05
+SPEED_NOISE_SHARE, CALM_SHARE = 0.05, 0.015
 JITTER_READINGS = 9
 
 
@@ -44,6 +43,11 @@ class Odometer:
     @property
     def is_steady(self) -> bool:
         return self.time_s > self._alert_until_s
+
+    @property
+    def is_calm(self) -> bool:
+        """It has kept very nearly to its usual speed."""
+        return self.has_cruised and abs(self.speed_px_s - self.cruise_px_s) < CALM_SHARE * self.cruise_px_s
 
     @property
     def has_cruised(self) -> bool:
@@ -139,7 +143,7 @@ class Odometer:
         w2, w3 = 1 / ((t2 - t0) * (t2 - t1) * (t2 - t3)), 1 / ((t3 - t0) * (t3 - t1) * (t3 - t2))
         wobble_px = w1 * (p1 - p0) + w2 * (p2 - p0) + w3 * (p3 - p0)
         self._wobbles_px.append(abs(wobble_px) / math.hypot(w0, w1, w2, w3))
-        self.jitter_px = 1.48 * median(self._wobbles_px)
+        self.jitter_px = 1.48 * sorted(self._wobbles_px)[len(self._wobbles_px) // 2]
 
     def _predicted_variances(self, elapsed_s: float, calm: bool) -> tuple[float, float, float]:
         share = CALM_WANDER * (1 + 4 * self._drift**2) if calm else ALERT_WANDER

@@ -9,7 +9,7 @@ import numpy as np
 from sorter.camera.frame import Frame, Image
 from sorter.vision.background import CLEAR_CONTRAST, PALE_CONTRAST, STANDS_OUT, YOUNG_LESSONS, Background, CellBox
 from sorter.vision.bare_belt import Pattern, belt_pattern
-from sorter.vision.colour import STEPS_PER_LOG_UNIT, shade_and_tint
+from sorter.vision.colour import STEPS_PER_LOG_UNIT, exact_shade_and_tint
 from sorter.vision.region import Region
 
 DARKEST_PICTURE, BRIGHTEST_PICTURE = 10, 250
@@ -18,7 +18,7 @@ STRAY_PIXEL_SHARE = 0.005
 REPEAT_MEAN_LEVELS, REPEAT_LEVELS = 0.5, 12
 HOLE_DEPTH = 1.1 * STEPS_PER_LOG_UNIT  # a third of the belt's brightness; ribs are shallower
 PATTERN_EVERY_S = 3.0
-LEARN_EVERY_S = 0.3
+LEARN_EVERY_S, CALM_LEARN_EVERY_S = 0.3, 1.5
 SCENERY_AFTER_CELLS, STUCK_LOOKS = 6, 10
 SHARP_EDGE_SHARE = 0.45  # of the contrast inside, just outside
 RESTLESS_LOOKS = 20
@@ -126,7 +126,7 @@ class Segmenter:
         self.picture_fault = _picture_fault(bgr)
         if self.picture_fault:
             return None
-        cells = shade_and_tint(bgr).astype(np.float32)
+        cells = exact_shade_and_tint(bgr)
         if self._last is None:
             self._pattern, self._pattern_s = belt_pattern(cells[..., 0]), time_s
             self.background = Background(cells, self._pattern, self._region)
@@ -155,7 +155,8 @@ class Segmenter:
         ]
         self._stuck &= look.load
         self._stuck_looks += 1
-        if not scenery and not self.is_young and look.time_s < self._learnt_s + LEARN_EVERY_S:
+        every_s = CALM_LEARN_EVERY_S if self.background.is_calm else LEARN_EVERY_S
+        if not (scenery or self.is_young or look.time_s > self._learnt_s + every_s):
             return
         self._last, self._learnt_s, self._lessons = look, look.time_s, self._lessons + 1
         self.background.learn(look.difference, look.bare)

@@ -3,10 +3,6 @@
 from collections import deque
 from typing import NamedTuple
 
-import cv2
-
-from sorter.vision.colour import shade_and_tint
-from sorter.vision.crop import Cutout
 from sorter.vision.splitting import Size
 
 REMEMBERED_ITEMS, SETTLED_ITEMS = 15, 4
@@ -18,21 +14,20 @@ class Sample(NamedTuple):
     width_px: float
     colour: tuple[float, ...]
 
-    @classmethod
-    def of(cls, cutout: Cutout, area_px2: float, width_px: float) -> "Sample":
-        return cls(area_px2, width_px, cv2.mean(shade_and_tint(cutout.bgr), cutout.mask)[:3])
-
 
 class UsualSize:
     """The largest size that several items share, so that neither specks nor one hand can set it."""
 
     def __init__(self) -> None:
-        self.size = Size()
         self._samples: deque[Sample] = deque(maxlen=REMEMBERED_ITEMS)
+        self._changes = 0
+        self.size = Size()
 
     def add(self, sample: Sample) -> None:
         self._samples.append(sample)
-        self._update()
+        self._changes += 1
+        if not self.size.is_settled or self._changes % SETTLED_ITEMS == 0:
+            self._update()
 
     def retract(self, sample: Sample) -> None:
         if sample in self._samples:

@@ -1,42 +1,32 @@
 """Keep count of the items in a lane. Whatever this misses stays unexplained, and so in the occupancy map."""
 
-from collections.abc import Callable, Iterable
+from collections import Counter
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from sorter.camera.frame import Frame
-from sorter.vision.background import CLEAR_CONTRAST, Background
-from sorter.vision.geometry import Geometry
+from sorter.vision.background import Background
+from sorter.vision.boxes import area, holds_middle, overlaps, shared_area, within_reach
+from sorter.vision.footprints import unexplained
+from sorter.vision.geometry import Box, Geometry
 from sorter.vision.items import Item, Sighting, State
 from sorter.vision.measuring import Piece, examine
 from sorter.vision.region import Region
-from sorter.vision.segmenter import Blob, Look, blobs_of, solid
+from sorter.vision.segmenter import Blob, Look
 from sorter.vision.sizes import Sample, UsualSize
 
 SAME_PLACE_SHARE = 0.45  # of the smaller of two boxes
 FRAGMENT_SHARE = 0.45  # a piece this much smaller than another in the same place is part of it
 SHRUNK_SHARE = 0.75
-SHADOW_SHARE = 0.3  # of an item's width
 DUST_SHARE, WEDGE_SHARE = 0.1, 0.45  # of the usual item's area: a crumb, and the shadow between items in a heap
 # Perspective makes tall items seem a little faster than the belt, so some slip is allowed.
 SLIP_CELLS, SLIP_SHARE = 2, 0.08
-FOOTPRINT_SHARE = 0.1  # likewise, their outlines change a little on the way
 HEAP_SHARE = 0.6  # of the region: a heap cannot wait to be wholly in view
 EXAMINE_EVERY_SHARE = 0.05
 LOST_SHARE = 0.35  # of the region
 SAME_AREA_SHARE = 1.25
-
-_MARGIN = np.ones((3, 3), np.uint8)
-
-
-class Box(NamedTuple):
-    tail_px: float
-    top_px: float
-    nose_px: float
-    bottom_px: float
 
 
 @dataclass(slots=True, eq=False)
@@ -79,36 +69,45 @@ class Tracker:
         step_px, self._travel_px = abs(travel_px - self._travel_px), travel_px
         gone_px = self._geometry.exit_px - travel_px + SLIP_SHARE * self._region.length_px
         self._tracks = [t for t in self._tracks if t.item.tail_px < gone_px and t.item.state is not State.GONE]
-        boxes = [self.box_of(blob, travel_px) for blob in look.blobs]
+        boxes = [self._geometry.place_of(blob, travel_px) for blob in look.blobs]
         news, blobs_on = self._follow(look.blobs, boxes, step_px)
-        rest = self.unexplained(look, travel_px)
+        may_examine = abs(travel_px - self._examined_at_px) >= EXAMINE_EVERY_SHARE * self._region.length_px
+        # First what is plainly new or asked for, and then whatever still has something unexplained about it.
+        claimed = set(blobs_on.values())
         due = {number for track, number in blobs_on.items() if self._is_due_again(track)}
-        if abs(travel_px - self._examined_at_px) >= EXAMINE_EVERY_SHARE * self._region.length_px:
-            due |= {number for number, blob in enumerate(look.blobs) if self._is_due(blob, rest)}
-        outlined = []
-        for number in sorted(due):
-            self._examined_at_px = travel_px
-            pieces = examine(
-                frame, self._region, self._geometry, background, look, look.blobs[number], self._usual.size
+        if may_examine:
+            due |= {n for n, blob in enumerate(look.blobs) if n not in claimed and self._is_due(blob, [blob])}
+        self._examine(due, frame, look, background, news)
+        rest = self.unexplained(look, travel_px)
+        if (
+            rest
+            and may_examine
+            and self._examine(
+                {n for n in claimed - due if self._is_due(look.blobs[n], rest)}, frame, look, background, news
             )
+        ):
+            rest = self.unexplained(look, travel_px)
+        return news, rest
+
+    def _examine(
+        self, numbers: set[int], frame: Frame, look: Look, background: Background, news: list[Sighting]
+    ) -> bool:
+        """Returns whether any item was outlined."""
+        outlined = False
+        for blob in (look.blobs[number] for number in sorted(numbers)):
+            self._examined_at_px = self._travel_px
+            pieces = examine(frame, self._region, self._geometry, background, look, blob, self._usual.size)
             tracks = self._identify(pieces, look.time_s, news)
-            outlined += tracks
-            if len(pieces) == len(tracks) == 1 and self._is_whole(look.blobs[number]):
-                tracks[0].centre, tracks[0].blob_cells = self._centre_of(look.blobs[number])
-        return news, self.unexplained(look, travel_px) if outlined else rest
+            outlined |= bool(tracks)
+            if len(pieces) == len(tracks) == 1 and self._is_whole(blob):
+                tracks[0].centre, tracks[0].blob_cells = self._centre_of(blob)
+        return outlined
 
     def foremost_unsettled_px(self, look: Look) -> float | None:
         """The nose, in the view, of what must be seen again before it gets to the end."""
         noses = [track.item.nose_px + self._travel_px for track in self._tracks if track.item.state is State.NEW]
-        noses += [self.box_of(blob, 0).nose_px for blob in look.blobs if blob.tail <= 1]
+        noses += [self._geometry.place_of(blob, 0).nose_px for blob in look.blobs if blob.tail <= 1]
         return max((nose for nose in noses if nose < self._geometry.exit_px - self._region.cell_px), default=None)
-
-    def box_of(self, blob: Blob, travel_px: float) -> Box:
-        cell = self._region.cell_px
-        tail, top, nose, bottom = self._geometry.box_on_belt(
-            blob.tail * cell, blob.top * cell, blob.nose * cell, blob.bottom * cell
-        )
-        return Box(tail - travel_px, top, nose - travel_px, bottom)
 
     def _follow_geometry(self) -> None:
         """When the mapping is corrected, each item keeps the place in the picture where it was last seen."""
@@ -127,32 +126,25 @@ class Tracker:
 
     def _follow(self, blobs: list[Blob], boxes: list[Box], step_px: float) -> tuple[list[Sighting], dict[Track, int]]:
         """Look for each item where the belt has carried it, and failing that, close by."""
-        under = {track: _overlapping(track.item, boxes, 0) for track in self._tracks}
-        claims = [0] * len(blobs)
-        for numbers in under.values():
-            for number in numbers:
-                claims[number] += 1
+        under = {track: overlaps(track.item, boxes) for track in self._tracks}
+        claims = Counter(number for shares in under.values() for number in shares)
         news, blobs_on = [], {}
         exit_px = self._geometry.exit_px - self._travel_px
-        for track, numbers in under.items():
-            item, was = track.item, track.told
+        for track, shares in under.items():
+            item, was, numbers = track.item, track.told, list(shares)
+            is_leaving = item.nose_px > exit_px
             if not numbers and track.centre:
-                near = _overlapping(item, boxes, step_px / 2)
-                is_leaving = item.nose_px > exit_px
-                numbers = [n for n in near if not claims[n] and (is_leaving or self._is_like(track, blobs[n]))][:1]
-            elif (
-                numbers
-                and item.nose_px < exit_px
-                and sum(_shared(item, boxes[n], _own) for n in numbers) < SAME_PLACE_SHARE
-            ):
+                near = [number for number in within_reach(item, boxes, step_px / 2) if not claims[number]]
+                numbers = [number for number in near if is_leaving or self._is_like(track, blobs[number])]
+            elif not is_leaving and sum(shares.values()) < SAME_PLACE_SHARE:
                 numbers = [n for n in numbers if claims[n] == 1 and track.centre and self._is_like(track, blobs[n])]
             if numbers:
                 track.seen_px += step_px
-                number = blobs_on[track] = max(numbers, key=lambda n: _shared(item, boxes[n]))
-                is_alone = claims[number] <= 1 and item.nose_px < exit_px and self._is_whole(blobs[number])
+                number = blobs_on[track] = max(numbers, key=lambda number: shares.get(number, 0))
+                is_alone = claims[number] <= 1 and not is_leaving and self._is_whole(blobs[number])
                 if is_alone and track.centre and self._is_like(track, blobs[number]):
                     self._slide(track, track.centre, blobs[number])
-            elif item.nose_px < exit_px or not track.seen_px:
+            elif not is_leaving or not track.seen_px:
                 track.missed_px += step_px
             self._settle(track)
             if was[0] is not item.state or abs(was[1] - item.tail_px) > 0.5:
@@ -198,7 +190,7 @@ class Tracker:
         if item.counts and not item.slip_share:
             self.strays = 0
         if item.counts and piece.is_single and not (track.sample or piece.at_exit):
-            track.sample = Sample.of(piece.cutout, piece.area_px2, piece.width_mm / self._region.mm_per_pixel)
+            track.sample = Sample(piece.area_px2, piece.width_mm / self._region.mm_per_pixel, piece.colour)
             self._usual.add(track.sample)
         elif track.sample and not item.counts:
             self._usual.retract(track.sample)
@@ -274,32 +266,7 @@ class Tracker:
 
     def unexplained(self, look: Look, travel_px: float) -> list[Blob]:
         items = [track.item for track in self._tracks if track.item.state is not State.GONE]
-        if not items:
-            return look.blobs
-        points = self._geometry.points_in_lane(np.concatenate([item.footprint for item in items]), travel_px)
-        points = (points / self._region.cell_px).astype(np.int32)
-        explained, first = np.zeros_like(look.load), 0
-        cell_mm = self._region.cell_px * self._region.mm_per_pixel
-        for item in items:
-            polygon, first = [points[first : first + len(item.footprint)]], first + len(item.footprint)
-            cv2.fillPoly(explained, polygon, 255)
-            if leeway := int(FOOTPRINT_SHARE * item.width_mm / cell_mm):
-                cv2.polylines(explained, polygon, True, 255, 2 * leeway)
-        rest = cv2.subtract(look.load, cv2.dilate(explained, _MARGIN))
-        parts = blobs_of(solid(rest)) if cv2.hasNonZero(rest) else []
-        apart = {blob[:4] for blob in look.blobs}
-        return [part for part in parts if part[:4] in apart or not self._is_shadow(part, look, items, travel_px)]
-
-    def _is_shadow(self, part: Blob, look: Look, items: list[Item], travel_px: float) -> bool:
-        """Shadows and reflections cling to an item, and change as it passes the lamps."""
-        if look.strength(part) > CLEAR_CONTRAST:
-            return False
-        tail, top, nose, bottom = self.box_of(part, travel_px)
-        return any(
-            max(item.tail_px - tail, item.top_px - top, nose - item.nose_px, bottom - item.bottom_px)
-            < SHADOW_SHARE * item.width_mm / self._region.mm_per_pixel
-            for item in items
-        )
+        return unexplained(look, items, self._geometry, travel_px)
 
     def _is_due(self, blob: Blob, rest: list[Blob]) -> bool:
         if blob.tail > 1:
@@ -342,46 +309,14 @@ def _cells_in(blob: Blob) -> float:
     return cv2.contourArea(blob.outline) + blob.nose - blob.tail + blob.bottom - blob.top
 
 
-def _overlapping(item: Item, boxes: list[Box], slack_px: float) -> list[int]:
-    tail, top, nose, bottom = item.tail_px - slack_px, item.top_px, item.nose_px + slack_px, item.bottom_px
-    return [
-        number
-        for number, box in enumerate(boxes)
-        if box[2] > tail
-        and box[0] < nose
-        and box[3] > top
-        and box[1] < bottom
-        and (slack_px or _shared(item, box) > 0.2)
-    ]
-
-
 def _is_in_place_of(item: Item, box: Box, piece: Piece) -> bool:
-    """In a heap, the boxes of neighbours overlap a good deal."""
-    if item.state is State.GONE or _shared(item, box) < SAME_PLACE_SHARE:
+    shared = shared_area(item, box)
+    if item.state is State.GONE or shared < SAME_PLACE_SHARE * min(area(item), area(box)):
         return False
+    # In a heap, the boxes of neighbours overlap a good deal.
     return (
         piece.is_single
-        or _shared(item, box, max) > SAME_PLACE_SHARE
-        or _holds(item.footprint, box)
-        or _holds(piece.outline - (piece.tail - box.tail_px, 0), item)
-    )
-
-
-def _holds(polygon: np.ndarray, other: Item | Box) -> bool:
-    middle = np.array([other.tail_px + other.nose_px, other.top_px + other.bottom_px]) / 2
-    return cv2.pointPolygonTest((polygon - middle).astype(np.float32), (0, 0), False) >= 0
-
-
-def _own(areas: Iterable[float]) -> float:
-    return next(iter(areas))
-
-
-def _shared(item: Item, box: Box, choose: Callable[..., float] = min) -> float:
-    """As a share of the smaller, unless `choose` is `max`."""
-    along = min(item.nose_px, box.nose_px) - max(item.tail_px, box.tail_px)
-    across = min(item.bottom_px, box.bottom_px) - max(item.top_px, box.top_px)
-    if along <= 0 or across <= 0:
-        return 0.0
-    return (
-        along * across / choose((each.nose_px - each.tail_px) * (each.bottom_px - each.top_px) for each in (item, box))
+        or shared > SAME_PLACE_SHARE * max(area(item), area(box))
+        or holds_middle(item.footprint, box)
+        or holds_middle(piece.outline - (piece.tail - box.tail_px, 0), item)
     )

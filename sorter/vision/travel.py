@@ -16,7 +16,7 @@ BASELINE_CELLS = 5
 SLOW_BASELINE_S = 0.5  # while the speed is unknown
 FASTEST_SHARE = 1.7  # of its usual speed; what goes faster was thrown
 BELIEVED_AFTER_S = 0.6
-SETTLED_LESSON_EVERY = 8  # readings
+SETTLED_LESSON_EVERY = 20  # readings
 SHORT_INTERVAL_S, UNALIASED_READINGS = 0.11, 6
 SAFE_STEP_SHARE, BACKWARD_SHARE = 0.25, 0.1  # of the region
 ENCODER_SLIP_SHARE = 0.35
@@ -55,12 +55,16 @@ class PictureTravel:
         self.fault: str | None = None
 
     def read(self, look: Look, frame_interval_s: float) -> float | None:
-        odometer, time_s, detail = self.odometer, look.time_s, Detail(look)
+        odometer, time_s, detail = self.odometer, look.time_s, Detail(look, self._geometry)
         expected_px = odometer.expected_px(time_s)
         has_weave = False
         for reference, is_measured in self._references(expected_px):
             shift = shift_between(
-                reference.detail, detail, self._geometry, expected_px - reference.travel_px, odometer.leeway_px(time_s)
+                reference.detail,
+                detail,
+                self._geometry.column_px,
+                expected_px - reference.travel_px,
+                odometer.leeway_px(time_s),
             )
             if shift is None:
                 continue
@@ -82,7 +86,7 @@ class PictureTravel:
             if not is_measured:
                 odometer.resume(reference.detail.time_s, reference.travel_px)
                 self._measured = deque([reference], self._measured.maxlen)
-            self._had_weave = shift.by_weave
+            self._had_weave = shift.by_weave or (self._had_weave and detail.blobs > 0)
             self._take(reference, detail, shift)
             self._diagnose(shift, frame_interval_s)
             return self._reading_px

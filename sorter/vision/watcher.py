@@ -16,8 +16,8 @@ from sorter.vision.segmenter import Blob, Look, Segmenter
 from sorter.vision.tracking import Tracker
 from sorter.vision.travel import Encoder, EncoderTravel, PictureTravel, Travel
 
-# A steady belt is looked at this often, in time and as a share of the region's length.
-LOOK_EVERY_S, LOOK_EVERY_SHARE = 0.3, 0.25
+# A steady belt is looked at this often, in seconds and as a share of the region; less so once its geometry is known.
+STRIDE, SETTLED_STRIDE = (0.27, 0.225), (0.8, 0.45)
 ALERT_LOOK_EVERY_S, IDLE_LOOK_EVERY_S = 0.025, 0.09
 SLOWED_SHARE = 0.7  # of its usual speed
 BLIND_AFTER_S, LOST_AFTER_S = 0.25, 0.6  # with no usable frame
@@ -52,12 +52,12 @@ class Watcher:
         self._previous: Frame | None = None
         self._looked_s = self._look_at_s = self._fresh_s = -math.inf
 
-    def watch(self, frame: Frame, time_s: float, needed: bool = False) -> Report | None:
-        """None if the frame holds no news. `time_s` is the moment that it shows. `needed` asks for an early look."""
+    def watch(self, frame: Frame, time_s: float, stale_after_s: float = math.inf) -> Report | None:
+        """None if the frame holds no news. `time_s` is the moment that it shows. The last look may be `stale_after_s`."""
         previous, self._previous = self._previous, frame
         if previous is None:
             self.geometry.fit_picture(frame.pixels.shape[1], frame.pixels.shape[0])
-        if time_s < (min(self._look_at_s, self._looked_s + IDLE_LOOK_EVERY_S) if needed else self._look_at_s):
+        if time_s < min(self._look_at_s, self._looked_s + stale_after_s):
             self._fresh_s = time_s
             return None
         if previous and self.segmenter.is_repeat(frame, previous):
@@ -87,7 +87,7 @@ class Watcher:
         self.is_cruising = self.motion.observed and self._travel.odometer.is_steady
         self._is_loaded, self.warning = bool(look.blobs), self._diagnose(look)
         self._look_at_s = time_s + self._look_every_s(look)
-        self.look = look
+        self.look = look  # DEBUG
         return Report(sightings, occupied, self.occupancy.ahead())
 
     def _blind(self, time_s: float) -> Report:
@@ -114,7 +114,7 @@ class Watcher:
                 self.occupancy.explain(Stretch(sighting.item.tail_px - 2 * cell, sighting.item.nose_px + 2 * cell))
         clear, faint = list[Stretch](), list[Stretch]()
         for blob in unexplained:
-            box = self.tracker.box_of(blob, self.travel_px)
+            box = geometry.place_of(blob, self.travel_px)
             is_clear = look.strength(blob) > CLEAR_CONTRAST
             (clear if is_clear else faint).append(Stretch(box.tail_px, box.nose_px))
         view = Stretch(geometry.entry_px - self.travel_px, geometry.exit_px - self.travel_px)
@@ -122,13 +122,16 @@ class Watcher:
 
     def _look_every_s(self, look: Look) -> float:
         odometer = self._travel.odometer
-        is_cruising = self.is_cruising
-        if self.segmenter.is_young or (look.blobs and not is_cruising):
+        if self.segmenter.is_young or (look.blobs and not self.is_cruising):
             return ALERT_LOOK_EVERY_S
-        step_px = LOOK_EVERY_SHARE * (self.geometry.exit_px - self.geometry.entry_px)
+        geometry = self.geometry
+        every_s, share = SETTLED_STRIDE if geometry.settled and odometer.is_calm else STRIDE
+        step_px = share * (geometry.exit_px - geometry.entry_px)
         if (nose_px := self.tracker.foremost_unsettled_px(look)) is not None:
-            step_px = min(step_px, max((self.geometry.exit_px - nose_px) / 2, step_px / 5))
-        longest_s = LOOK_EVERY_S if is_cruising else IDLE_LOOK_EVERY_S
+            step_px = min(step_px, max(0.7 * (geometry.exit_px - nose_px), step_px / 5))
+        if not self.is_cruising:
+            every_s = IDLE_LOOK_EVERY_S
         if odometer.speed_px_s < SLOWED_SHARE * odometer.cruise_px_s:  # it may set off at any moment
-            longest_s = 2 * ALERT_LOOK_EVERY_S
-        return 0.9 * min(step_px / max(odometer.pace_px_s, 1.0), longest_s)
+            every_s = 2 * ALERT_LOOK_EVERY_S
+        # The look falls on the first frame after that, so half a frame sooner is aimed at.
+        return min(step_px / max(odometer.pace_px_s, 1.0), every_s) - ALERT_LOOK_EVERY_S / 2

@@ -104,6 +104,10 @@ def add_routes(app: FastAPI, station: Station) -> None:
     def pour(label: Annotated[str | None, Body(embed=True)] = None) -> None:
         order(lambda bench: bench.set_pour(label))
 
+    @app.post("/api/bench/nothing-poured")
+    def forget_pour(label: Text) -> None:
+        station.home.note_pour(label, was_seen=True)
+
     @app.post("/api/bench/simulator")
     def simulate(feed: Text, speed: Text) -> None:
         def restage(bench: Workbench) -> None:

@@ -60,7 +60,9 @@ def add_routes(app: FastAPI, station: Station) -> None:
     def model_facts() -> Checked:
         """Of the one that the draft names."""
         config = station.calibrating().draft.config
-        return checked(config.model, config.model_details) if config and config.model else Checked()
+        facts = checked(config.model, config.model_details) if config and config.model else Checked()
+        station.call(lambda: station.calibrating().expect(facts.colours))
+        return facts
 
     @app.post("/api/models")
     async def upload_model(request: Request, name: str) -> str:

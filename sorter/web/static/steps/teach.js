@@ -12,6 +12,16 @@ export function teachStep({ edit }) {
       ? [h("p.figure", `${pour.label}: ${pour.saved}`), row(button(t("That is all of this kind"), () => post("bench/pour"), "main"))]
       : row(name, button(t("Start pouring"), () => post("bench/pour", { label: name.read() }))),
   );
+  const unseen = part((kinds, pours) => [
+    kinds.map((kind) => notice("bad", t("{0} does not stand out from the belt, so the flaps will not sort. Use a belt of another colour.", kind))),
+    pours.map((label) =>
+      notice(
+        "bad",
+        t("Next to nothing of {0} was counted, so the flaps will not sort. Use a belt of another colour, and pour it again.", label),
+        row(button(t("None of it was poured"), () => post("bench/nothing-poured", { label }))),
+      ),
+    ),
+  ]);
   const review = cropReview();
   const use = (model) => post("bench/model", { name: model });
   const training = part((canTrain, { state, stage, share, account, model }, inUse) => [
@@ -43,14 +53,15 @@ export function teachStep({ edit }) {
   return {
     node: h(
       "",
-      card(t("Pour each kind through"), hint(t("One kind at a time, spaced apart; a hundred or more of each. The flaps do not sort meanwhile.")), pouring, review.node),
+      card(t("Pour each kind through"), hint(t("One kind at a time, spaced apart; a hundred or more of each. The flaps do not sort meanwhile.")), pouring, unseen, review.node),
       card(t("Train"), training),
       card(t("Choose where each kind goes"), routing),
     ),
     leave: (bench) => bench?.pour && post("bench/pour"),
-    async update({ pour, settings }) {
+    async update({ pour, settings, unseen_kinds, empty_pours }) {
       const set = await get("teaching");
       pouring.show(pour);
+      unseen.show(unseen_kinds, empty_pours);
       training.show(set.can_train, set.training, Boolean(settings.model?.endsWith(set.training.model)));
       await review.update(set.counts);
       if (!facts || factsFor !== settings.model) [facts, factsFor] = [await get("models").catch((error) => ({ problem: error.message })), settings.model];
