@@ -11,7 +11,16 @@ from sorter.simulator.world import World
 @pytest.mark.parametrize("options", [[], ["--yuyv", "--lanes", 1]])
 def test_the_benchmark_times_all_three_and_each_stage(sorter, options):
     output = sorter("bench", "--scene", "fast", "--seconds", 3, *options).stdout
-    for name in ("sorter", "paper's loop", "MOG2", "glance", "find", "follow", "measure", "classify", "plan and move"):
+    for name in (
+        "sorter",
+        "paper's loop",
+        "MOG2",
+        "segment",
+        "register",
+        "track and measure",
+        "classify",
+        "plan and move",
+    ):
         assert re.search(rf"{name} +\d+\.\d{{3}}", output)
 
 

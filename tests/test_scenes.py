@@ -7,16 +7,30 @@ import cv2
 import pytest
 
 from sorter.camera.frame import Frame
+from sorter.shipped import DEMO_MODEL
 from sorter.simulator.filming import Film
 from sorter.simulator.scenes import GOOD, SCENES, Scene, named_scene
 from sorter.simulator.scoring import Referee
 from sorter.simulator.trial import trial
 from sorter.simulator.world import World
+from sorter.sorting.judge import Judge
+
+COLOUR_RULE = DEMO_MODEL.parents[1] / "config" / "pajuro-colours.yaml"
 
 CLEAN = ["paper", "fast", "blue", "chute", "stutter", "surge", "speeds", "worn", "plain", "ribbed", "loaded"]
-CLEAN += ["bands-100", "bands-120"]
+CLEAN += ["bands-100", "bands-120", "creep", "tilted", "leaning", "uneven", "shadows", "glare", "blurred", "pumping"]
 # From when each has recovered.
-UPSETS = {"blackout": 11.5, "hand": 9, "husk": 6.5, "nudge": 8.5}
+UPSETS = {"blackout": 11.5, "hand": 9, "husk": 6.5}
+# Each with the least share of its good beans that must still be accepted, and the fault that it must report.
+HARD = {
+    "plain-stop": (0.5, set()),
+    "encoder": (0.9, set()),
+    "dark": (0.9, {"kind_faint"}),
+    "frozen": (0.9, {"frames_repeated"}),
+    "jitter": (0.7, set()),
+    "thrown": (0.6, set()),
+    "pebbles": (0.6, set()),
+}
 
 
 def sorted_scene(judge, name, seconds=10):
@@ -29,7 +43,7 @@ def sorted_scene(judge, name, seconds=10):
 def test_every_bean_is_counted_once_and_sorted(judge, name):
     score = sorted_scene(judge, name)
     assert (score.missed, score.invented) == (0, 0)
-    assert score.good_accepted == score.good > 8
+    assert score.good_accepted == score.good > 8 and not score.troubles
 
 
 @pytest.mark.parametrize("name", UPSETS)
@@ -55,10 +69,51 @@ def test_a_rolling_bean_is_rejected_and_does_not_upset_the_rest(judge):
     assert riding.count("accept") > 0.75 * len(riding)
 
 
-@pytest.mark.parametrize(("name", "least_yield"), [("plain-stop", 0.5), ("dark", 0.9)])
-def test_what_cannot_be_seen_costs_yield_but_never_purity(judge, name, least_yield):
-    score = sorted_scene(judge, name, seconds=18)
-    assert score.good_accepted >= least_yield * score.good
+@pytest.mark.parametrize("name", HARD)
+def test_what_is_hard_to_see_costs_yield_but_never_purity(judge, name):
+    score, (least_yield, troubles) = sorted_scene(judge, name, seconds=18), HARD[name]
+    assert score.good_accepted >= least_yield * score.good and score.troubles == troubles
+
+
+def test_a_thrown_bean_gets_one_row(judge):
+    score = sorted_scene(judge, "thrown", seconds=18)
+    assert sum(fate.bean.thrown_mm > 0 for fate in score.fates) > 3 and (score.missed, score.invented) == (0, 0)
+
+
+def test_a_tile_a_seventh_brighter_than_the_belt_is_counted(judge):
+    score = sorted_scene(judge, "tiles")
+    assert (score.missed, score.invented, score.good_accepted) == (0, 0, score.good)
+
+
+@pytest.mark.parametrize("name", ["large", "printed"])
+def test_a_large_item_is_one_item_whatever_is_printed_on_it(name):
+    world = World(named_scene(name, seconds=12, seed=11))
+    score = trial(world, Judge.from_file(COLOUR_RULE, world.scene.config()))
+    assert (score.missed, score.invented, score.bad_accepted) == (0, 0, 0) and len(score.fates) > 6
+    for fate in score.fates:
+        assert fate.record.is_clear and fate.record.length_mm == pytest.approx(fate.bean.length_mm, rel=0.06)
+
+
+def test_a_knock_to_the_camera_stops_every_lane(judge):
+    score = sorted_scene(judge, "knocked")
+    after = [fate for fate in score.fates if fate.enters_s > 4.3]
+    assert len(after) > 10 and {fate.landed for fate in after} == {"reject"} and score.troubles == {"camera_moved"}
+
+
+def test_bands_of_light_are_no_items_on_a_belt_that_runs_up_the_picture(judge):
+    score = trial(World(named_scene("bands-120", seconds=8, direction="up")), judge)
+    assert (score.missed, score.invented, score.good_accepted) == (0, 0, score.good)
+
+
+def test_repeated_frames_are_no_news(judge):
+    score = trial(World(named_scene("paper", seconds=10, freezes=(2, 3))), judge)
+    assert (score.missed, score.bad_accepted, score.good_accepted) == (0, 0, score.good) and not score.troubles
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_recording_that_freezes_on_a_fast_belt_accepts_nothing_bad(judge, seed):
+    score = trial(World(named_scene("fast", seconds=8, seed=seed, freezes=(12, 45))), judge)
+    assert score.bad_accepted == 0 and score.good_accepted > 0.2 * score.good
 
 
 @pytest.mark.parametrize("name", ["paper", "fast", "crowded"])
@@ -66,7 +121,7 @@ def test_a_belt_that_runs_the_wrong_way_moves_no_flap(judge, name):
     world = World(named_scene(name, seconds=9, seed=11))
     mirrored = (Frame(cv2.flip(frame.pixels, 1), frame.captured_s) for frame in Film(world).frames())
     score = trial(world, judge, mirrored)
-    assert score.flap_moves == 0 and score.invented < 20
+    assert score.flap_moves == 0 and score.invented < 20 and "wrong_way" in score.troubles
 
 
 def test_an_empty_belt_moves_no_flap(judge):
@@ -75,7 +130,8 @@ def test_an_empty_belt_moves_no_flap(judge):
 
 
 def test_every_scene_is_tried():
-    assert set(SCENES) == {*CLEAN, *UPSETS, "crowded", "abreast", "flood", "rolling", "plain-stop", "dark", "empty"}
+    singly = {"crowded", "abreast", "flood", "rolling", "empty", "tiles", "large", "printed", "knocked", "covered"}
+    assert set(SCENES) == {*CLEAN, *UPSETS, *HARD, *singly}
 
 
 @pytest.mark.parametrize("direction", ["left", "up"])

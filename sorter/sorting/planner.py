@@ -68,7 +68,8 @@ class Planner:
         obstacles = [obstacle for obstacle in self._obstacles if obstacle.soonest_mm(motion) < reach_mm]
         if self._changed or obstacles or self._was_obstructed:
             self.passages.sort(key=_PLACE)
-            self._mark_mixed_trains(sorted(self.passages + obstacles, key=_PLACE), pace_mm_s, now_s)
+            seen = [obstacle for obstacle in obstacles if obstacle.leaves_mm < math.inf]
+            self._mark_mixed_trains(sorted(self.passages + seen, key=_PLACE), pace_mm_s, now_s)
             self._changed, self._was_obstructed = False, bool(obstacles)
         self._near = [passage for passage in self.passages if passage.soonest_mm(motion) < reach_mm] + obstacles
         for passage in self._near:
@@ -143,15 +144,16 @@ class Planner:
         swing_s, margin_s, fall_s = self.flap.swing_s, self._margin_s, self._fall_s
         own = passage.bin
         clear_s = in_place_s = -math.inf
-        shut_by_s = math.inf
+        shut_by_s, is_too_near = math.inf, False
         for other in self._near:
             if other.bin == own:
                 continue
             if other.enters_mm <= passage.enters_mm:
                 clear_s = max(clear_s, other.latest_s + fall_s + margin_s)
                 in_place_s = max(in_place_s, other.latest_s + fall_s + margin_s + swing_s[other.destination][own])
-            else:
-                shut_by_s = min(shut_by_s, other.earliest_s + fall_s - margin_s - swing_s[own][other.destination])
+            elif (shut_s := other.earliest_s + fall_s - margin_s - swing_s[own][other.destination]) < shut_by_s:
+                # If belt that is not yet in view is in the way, the gate is too near the camera.
+                shut_by_s, is_too_near = shut_s, other.leaves_mm == math.inf
         enters_s, leaves_s = passage.enters_s + fall_s, passage.leaves_s + fall_s
         ready_s, done_s = passage.early_s + fall_s - margin_s, leaves_s + margin_s
         # Room to spare is shared with the neighbour, whose place is no better known.
@@ -165,9 +167,11 @@ class Planner:
             if late or in_place_s > enters_s or (shut_by_s < leaves_s and shut_by_s < self._soonest_gone_s(passage)):
                 # An estimate can still change, so nothing is given up before it is due.
                 if late or enters_s < now_s + swing_s[REJECT][own] + margin_s:
-                    passage.refusal = Outcome.LATE if late and not passage.hemmed_in else Outcome.CROWDED
+                    passage.refusal = (
+                        Outcome.LATE if (late or is_too_near) and not passage.hemmed_in else Outcome.CROWDED
+                    )
                     self._changed = True
-                passage.hemmed_in = not late
+                passage.hemmed_in = not (late or is_too_near)
                 return None
         return Window(passage, clear_s, ready_s, done_s) if done_s > now_s and ready_s < math.inf else None
 

@@ -81,7 +81,7 @@ class Background:
         self._flicker_looks = max(self._flicker_looks - 1, 0)
         if not (is_banded or self._flicker_looks):
             return False
-        is_faint = contrast < 2 * STANDS_OUT
+        is_faint = (contrast < 2 * STANDS_OUT) & (np.abs(difference[..., 1]) < TINTED / 2)
         count = is_faint.sum(axis, keepdims=True)
         shade = (difference[..., 0] * is_faint).sum(axis, keepdims=True) / np.maximum(count, 1)
         shade = (shade * (count > LEAST_BARE_SHARE * length)).astype(np.float32)

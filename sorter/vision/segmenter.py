@@ -60,6 +60,7 @@ class Look:
     """One frame of one lane, in cells."""
 
     time_s: float
+    is_fresh: bool  # as its frame is
     cells: Image
     difference: Image
     contrast: Image
@@ -141,7 +142,9 @@ class Segmenter:
             load = cv2.drawContours(np.zeros_like(load), [blob.outline for blob in blobs], -1, 255, cv2.FILLED)
         # Until the noise is known, what barely stands out may be only that, as under a lamp that flickers.
         sure = solid(cv2.compare(contrast, CLEAR_CONTRAST, cv2.CMP_GT)) if self.is_young else load
-        look = Look(time_s, cells, difference, contrast, load, pale, ~cv2.dilate(sure, _SURROUNDINGS), blobs)
+        look = Look(
+            time_s, frame.is_fresh, cells, difference, contrast, load, pale, ~cv2.dilate(sure, _SURROUNDINGS), blobs
+        )
         self._last = self._last or look
         return look
 

@@ -18,12 +18,14 @@ DENTS_SHARE, JAGGEDNESS = 0.03, 1.2
 ITEM_SOLIDITY = 0.9
 # A neck is narrower than this share of the items on both sides. A peanut's waist is wider.
 NECK_SHARE = 0.72
+SLENDER_RATIO, TIP_SHARE = 4, 0.55
 # A lobe thinner than this share of the thickest is a stalk or a shadow.
 LEAST_LOBE_SHARE = 0.45
 # A heap has at least two smooth lobes that are this thick beside the lane's usual item.
 HEAPED_LOBE_SHARE = 0.55
 # Times the usual item's area: a dented outline this large may be a pair, or a heap.
 PAIR_AREAS, HEAP_AREAS = 1.45, 1.7
+SIDE_BY_SIDE_AREAS = 1.2
 NOTCH_SHARE = 0.22  # of the distance between two notches
 LIKE_COLOUR = (40, 12, 12)
 LEAST_EDGE = 8
@@ -53,7 +55,10 @@ def split(outline: Outline, colours: Image, least_radius: float, usual: Size) ->
     mask = np.zeros((height + 2, width + 2), np.uint8)
     cv2.drawContours(mask, [outline], 0, 255, cv2.FILLED, offset=(1 - x, 1 - y))
     depth = cv2.distanceTransform(mask, cv2.DIST_L2, 5)
-    cores = _cores(depth, max(least_radius, LEAST_LOBE_SHARE * float(depth.max())))
+    # Slender things that touch end to end do so at their tips. A gentler neck is only a shadow that comes and goes.
+    is_slender = max(sides := cv2.minAreaRect(outline)[1]) > SLENDER_RATIO * min(sides)
+    least_radius_px = max(least_radius, LEAST_LOBE_SHARE * float(depth.max()))
+    cores = _cores(depth, least_radius_px, TIP_SHARE if is_slender else NECK_SHARE)
     parts = _shared_out(mask, cores, origin) if len(cores) > 1 else [outline]
     if len(parts) > 1 and all(_solidity(part) > ITEM_SOLIDITY for part in parts):
         return parts, True
@@ -62,12 +67,27 @@ def split(outline: Outline, colours: Image, least_radius: float, usual: Size) ->
 
     # In a heap, items hide each other's necks, and only the edges between them remain.
     inside = cv2.copyMakeBorder(colours[y : y + height, x : x + width], 1, 1, 1, 1, cv2.BORDER_REPLICATE)
-    if 0 < HEAP_AREAS * usual.area < area and _is_coloured(inside, mask, usual.colours):
+    is_like_usual = 0 < PAIR_AREAS * usual.area < area and _is_coloured(inside, mask, usual.colours)
+    if is_like_usual and HEAP_AREAS * usual.area < area:
         usual_radius = usual.width / 2
         cores = _cores(_depth_within_edges(mask, inside[..., 0]), max(least_radius, LEAST_LOBE_SHARE * usual_radius))
         if len(cores) > 1 and cores[1][1] > NECK_SHARE * HEAPED_LOBE_SHARE * usual_radius:
-            return _shared_out(mask, cores, origin), False
-    return [outline], len(parts) == 1 and not (usual.is_settled and PAIR_AREAS * usual.area < area)
+            members = _shared_out(mask, cores, origin)
+            return [half for member in members for half in _halved_if_two(member, usual)], False
+    return [outline], len(parts) == 1 and not (is_like_usual or (usual.is_settled and PAIR_AREAS * usual.area < area))
+
+
+def _halved_if_two(member: Outline, usual: Size) -> list[Outline]:
+    """Where no edge shows between two members of a heap, only their length together gives them away."""
+    middle, (width, height), degrees = cv2.minAreaRect(member)
+    if (
+        cv2.contourArea(member) < SIDE_BY_SIDE_AREAS * usual.area
+        or max(width, height) < PAIR_AREAS * usual.area / usual.width / 0.8
+    ):
+        return [member]
+    angle = np.radians(degrees + 90 * (height > width))
+    is_ahead = (member[:, 0] - middle) @ (np.cos(angle), np.sin(angle)) > 0
+    return [cv2.convexHull(member[side]) for side in (is_ahead, ~is_ahead)]
 
 
 def _cut_between_notches(outline: Outline) -> list[Outline] | None:
@@ -103,7 +123,7 @@ def _depth_within_edges(mask: Image, shade: Image) -> Image:
     return cv2.distanceTransform(mask & cv2.compare(steepness, edge, cv2.CMP_LT), cv2.DIST_L2, 5)
 
 
-def _cores(depth: Image, least_radius: float) -> list[Core]:
+def _cores(depth: Image, least_radius: float, neck_share: float = NECK_SHARE) -> list[Core]:
     """Deepest first. A peak that joins a deeper one without passing a neck is part of it."""
     cores: list[Core] = []
     unclaimed, claimed = depth.copy(), np.zeros(depth.shape, np.uint8)
@@ -113,10 +133,10 @@ def _cores(depth: Image, least_radius: float) -> list[Core]:
         if radius < least_radius:
             break
         flooded = np.zeros((depth.shape[0] + 2, depth.shape[1] + 2), np.uint8)
-        cv2.floodFill(depth, flooded, peak, 0, (1 - NECK_SHARE) * radius, depth.size, flags)
+        cv2.floodFill(depth, flooded, peak, 0, (1 - neck_share) * radius, depth.size, flags)
         core = flooded[1:-1, 1:-1]
         if not (core & claimed).any():
-            cores.append((core, NECK_SHARE * radius))
+            cores.append((core, neck_share * radius))
         claimed |= core
         unclaimed[core.view(bool)] = 0
     return cores

@@ -56,6 +56,11 @@ class Tracker:
         self._usual = UsualSize()
         self.strays = 0  # things in a row that were outlined, and did not ride the belt
 
+    @property
+    def is_tidy(self) -> bool:
+        """Every item in view is whole and alone, and rides the belt."""
+        return all(track.piece.is_clear and not track.item.slip_share for track in self._tracks)
+
     def look_again(self, item: Item) -> None:
         """Ask for another view of an item, a little further on."""
         for track in self._tracks:
@@ -92,16 +97,15 @@ class Tracker:
     def _examine(
         self, numbers: set[int], frame: Frame, look: Look, background: Background, news: list[Sighting]
     ) -> bool:
-        """Returns whether any item was outlined."""
-        outlined = False
+        """Returns whether that brought any news."""
+        known = len(news)
         for blob in (look.blobs[number] for number in sorted(numbers)):
             self._examined_at_px = self._travel_px
             pieces = examine(frame, self._region, self._geometry, background, look, blob, self._usual.size)
             tracks = self._identify(pieces, look.time_s, news)
-            outlined |= bool(tracks)
             if len(pieces) == len(tracks) == 1 and self._is_whole(blob):
                 tracks[0].centre, tracks[0].blob_cells = self._centre_of(blob)
-        return outlined
+        return len(news) > known
 
     def foremost_unsettled_px(self, look: Look) -> float | None:
         """The nose, in the view, of what must be seen again before it gets to the end."""
@@ -214,9 +218,13 @@ class Tracker:
                 others = [other for other in here if other is not track]
                 if track.piece.is_clear and piece.area_px2 < SAME_AREA_SHARE * track.piece.area_px2:
                     piece = replace(piece, is_single=True)  # a ragged item may seem to have a neck from one side
-                if piece.at_exit and not track.piece.at_entry:
+                elif (
+                    track.piece.is_clear and SAME_AREA_SHARE**2 < piece.area_px2 / track.piece.area_px2 < 1 / DUST_SHARE
+                ):
+                    piece = replace(piece, is_single=False)  # something has joined it
+                is_leaving = piece.at_exit or track.item.nose_px + travel_px > self._geometry.exit_px
+                if is_leaving and not track.piece.at_entry:
                     self._stretch(track, piece, box, news)
-                    outlined.append(track)
                     continue
                 if not self._is_better(piece, track, others):
                     continue
@@ -233,8 +241,8 @@ class Tracker:
         known = track.piece
         if piece.is_mark or (piece.area_px2 < SHRUNK_SHARE * known.area_px2 and not known.at_entry):
             return False
-        if any(other.item.counts and other.piece.area_px2 > FRAGMENT_SHARE * known.area_px2 for other in others):
-            return piece.is_clear and not any(other.piece.is_clear for other in others)
+        if any(other.piece.area_px2 > FRAGMENT_SHARE * known.area_px2 for other in others):
+            return piece.is_clear and not any(each.piece.is_single for each in (track, *others))
         return (
             piece.is_clear
             or known.at_entry
@@ -245,7 +253,7 @@ class Tracker:
         """A tall item turns a little more of itself to the camera as it leaves, too late for a whole view."""
         item = track.item
         growth_px = max(item.tail_px - box.tail_px, item.top_px - box.top_px, box.bottom_px - item.bottom_px)
-        if piece.is_single and growth_px < 2 * SLIP_SHARE * item.length_mm / self._region.mm_per_pixel:
+        if piece.is_single and 0 < growth_px < 2 * SLIP_SHARE * item.length_mm / self._region.mm_per_pixel:
             item.tail_px, item.footprint = min(item.tail_px, box.tail_px), self._joined(item, piece)
             news.append(Sighting(item))
 

@@ -49,7 +49,7 @@ class PictureTravel:
         self._assumed: deque[Reference] = deque()
         self._reading_px = 0.0
         self._disbelieved_s = math.inf
-        self._readings = 0
+        self._readings, self._is_standing = 0, False
         self._furthest_px = 0.0
         self._unaliased, self._had_weave = 0, False
         self.fault: str | None = None
@@ -75,10 +75,11 @@ class PictureTravel:
                 (odometer.time_s, self._reading_px) if is_measured else (reference.detail.time_s, reference.travel_px)
             )
             step_px, elapsed_s = reference.travel_px + shift.px - since[1], time_s - since[0]
-            if not self._is_credible(step_px, elapsed_s):
+            if not self._is_credible(step_px, elapsed_s, look.is_fresh):
                 self._disbelieved_s = min(self._disbelieved_s, time_s)
                 if time_s < self._disbelieved_s + BELIEVED_AFTER_S:
                     if abs(step_px) < self._cell:
+                        self._is_standing = True
                         return None
                     continue
                 if abs(step_px) >= self._cell:
@@ -90,7 +91,7 @@ class PictureTravel:
             self._take(reference, detail, shift)
             self._diagnose(shift, frame_interval_s)
             return self._reading_px
-        self._had_weave = has_weave
+        self._had_weave, self._is_standing = has_weave, False
         if detail.blobs and frame_interval_s > SHORT_INTERVAL_S:
             self._diagnose(None, frame_interval_s)
         while self._assumed and self._assumed[0].detail.time_s < time_s - SLOW_BASELINE_S and len(self._assumed) > 1:
@@ -103,6 +104,8 @@ class PictureTravel:
     def _references(self, expected_px: float) -> list[tuple[Reference, bool]]:
         """The best first. While a measured one is still in view, a spell with no reading costs nothing."""
         geometry = self._geometry
+        if self._is_standing:  # it may be standing where it was last seen
+            expected_px = self._reading_px
         behind = [each for each in self._measured if abs(expected_px - each.travel_px) >= BASELINE_CELLS * self._cell]
         reach_px = MOST_SHIFT_SHARE * (geometry.exit_px - geometry.entry_px)
         nearest = behind[:-3:-1] or list(self._measured)[:1]  # a belt that stops may be too near the last
@@ -111,11 +114,11 @@ class PictureTravel:
             references += [(self._assumed[-1], False), (self._assumed[0], False)][: len(self._assumed)]
         return references
 
-    def _is_credible(self, step_px: float, elapsed_s: float) -> bool:
-        """A belt has inertia: it does not leap, run backwards, or stop between one frame and the next."""
+    def _is_credible(self, step_px: float, elapsed_s: float, is_fresh: bool) -> bool:
+        """A belt has inertia: it does not leap or run backwards. In a recording, a dead stop is a repeated frame."""
         odometer = self.odometer
         if abs(step_px) < self._cell / 4 and odometer.speed_px_s > odometer.cruise_px_s / 2:
-            return odometer.speed_px_s * elapsed_s < self._cell
+            return is_fresh or odometer.speed_px_s * elapsed_s < self._cell
         slack_px = 1.5 * self._cell + 3 * odometer.jitter_px
         return (
             not odometer.has_cruised or -slack_px < step_px < FASTEST_SHARE * odometer.pace_px_s * elapsed_s + slack_px
@@ -126,6 +129,7 @@ class PictureTravel:
         self._readings += 1
         self._reading_px, self._disbelieved_s = reference.travel_px + shift.px, math.inf
         self._assumed.clear()
+        self._is_standing = False
         self.odometer.measure(detail.time_s, self._reading_px, shift.by_weave or detail.blobs > 1)
         if abs(self._reading_px - self._measured[-1].travel_px) >= BASELINE_CELLS / 2 * self._cell:
             self._measured.append(Reference(detail, self._reading_px))

@@ -125,7 +125,7 @@ class Watcher:
         if self.segmenter.is_young or (look.blobs and not self.is_cruising):
             return ALERT_LOOK_EVERY_S
         geometry = self.geometry
-        every_s, share = SETTLED_STRIDE if geometry.settled and odometer.is_calm else STRIDE
+        every_s, share = SETTLED_STRIDE if geometry.settled and odometer.is_calm and self.tracker.is_tidy else STRIDE
         step_px = share * (geometry.exit_px - geometry.entry_px)
         if (nose_px := self.tracker.foremost_unsettled_px(look)) is not None:
             step_px = min(step_px, max(0.7 * (geometry.exit_px - nose_px), step_px / 5))

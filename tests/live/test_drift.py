@@ -1,7 +1,6 @@
 from itertools import islice
 
 import cv2
-import numpy as np
 import pytest
 from lots.records import record
 
@@ -36,8 +35,6 @@ def signs_after(home, pictures, records=()):
         (lambda picture: cv2.convertScaleAbs(picture, alpha=0.88), []),
         (lambda picture: cv2.convertScaleAbs(picture, alpha=0.6), ["light_drift"]),
         (lambda picture: cv2.GaussianBlur(picture, (0, 0), 2.5), ["focus_drift"]),
-        (lambda picture: np.roll(picture, (9, 5), axis=(0, 1)), ["camera_moved"]),
-        (lambda picture: np.roll(picture, 70, axis=0), ["camera_moved"]),
     ],
 )
 def test_a_later_run_is_held_against_the_first_after_calibration(tmp_path, pictures, change, signs):

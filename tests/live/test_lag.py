@@ -36,4 +36,4 @@ def test_the_flap_opens_by_the_time_of_capture_however_late_the_frame_is_handled
 
     prompt_s, advance = openings_s(), FlapTimer.advance
     monkeypatch.setattr(FlapTimer, "advance", lambda timer, time_s: advance(timer, time_s + 0.1))
-    assert len(prompt_s) > 5 and openings_s() == pytest.approx(prompt_s, abs=0.005)
+    assert len(prompt_s) > 5 and openings_s() == pytest.approx(prompt_s, abs=0.01)

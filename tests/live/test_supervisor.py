@@ -42,7 +42,7 @@ def build(pi, judge, mocker):
         def play(self, seconds, tamper=lambda pixels: pixels, moving=True):
             for _ in range(round(30 * seconds)):
                 self._shown = (self._shown + moving) % len(belt_frames())
-                self.machine.step(Frame(tamper(belt_frames()[self._shown]), next(self._ticks) / 30))
+                self.machine.step(Frame(tamper(belt_frames()[self._shown]), next(self._ticks) / 30, is_fresh=True))
                 self.supervisor.tend()
 
         def sorts(self, pin=GOOD_PIN):

@@ -7,9 +7,9 @@ from sorter.vision.odometer import Odometer
 
 
 def driven(speeds_px_s, seed=0):
-    odometer, rng = Odometer(400), np.random.default_rng(seed)
+    odometer, rng = Odometer(0.6, 400), np.random.default_rng(seed)
     for frame, travel_px in enumerate(np.cumsum(speeds_px_s) / 30, 1):
-        odometer.measure(frame / 30, travel_px + rng.normal(0, 0.6), 0.5, corroborated=True)
+        odometer.measure(frame / 30, travel_px + rng.normal(0, 0.6), corroborated=True)
     return odometer
 
 
@@ -26,8 +26,24 @@ def test_it_follows_a_sudden_stop_and_remembers_the_usual_speed():
 
 def test_all_unseen_travel_is_in_doubt():
     odometer = driven([400] * 60)
-    before = odometer.motion(1)
-    odometer.coast(before.time_s + 0.5)
-    after = odometer.motion(1)
+    before, after = odometer.motion(2, 1), odometer.motion(2.5, 1)
+    assert before.observed
     assert not after.observed
     assert after.may_lag_mm - before.may_lag_mm == pytest.approx(after.travel_mm - before.travel_mm)
+
+
+def test_a_reading_from_before_a_blind_spell_cancels_its_doubt_and_a_fresh_start_does_not():
+    linked, unlinked = driven([400] * 60), driven([400] * 60)
+    unlinked.resume(2.5, unlinked.expected_px(2.5))
+    for odometer in (linked, unlinked):
+        odometer.measure(2.6, 400 * 2.6, corroborated=True)
+    assert linked.motion(2.6, 1).may_lag_mm == 0 and unlinked.motion(2.6, 1).may_lag_mm == pytest.approx(200, rel=0.05)
+
+
+@pytest.mark.parametrize(("jitter_s", "least_mm", "most_mm"), [(0, 0, 0), (0.015, 10, 40)])
+def test_uneven_timestamps_widen_the_error_and_leave_the_speed(jitter_s, least_mm, most_mm):
+    odometer, rng = Odometer(0.5, 400), np.random.default_rng(3)
+    for look in range(1, 60):
+        odometer.measure(look / 10 + rng.uniform(-jitter_s, jitter_s), 80 * look, corroborated=True)
+    motion = odometer.motion(odometer.time_s, 1)
+    assert motion.speed_mm_s == pytest.approx(800, rel=0.04) and least_mm <= motion.error_mm <= most_mm

@@ -36,6 +36,6 @@ def test_the_count_survives_other_light_and_pace(real_data, clip, count, change)
     config, records = load_config(real_data / "belt-videos" / f"{clip}.yaml").config, []
     lane = Lane(config.lanes[0], config, records.append)
     for frame in CHANGES[change](list(open_source(config.camera).frames())):
-        lane.see(frame)
+        lane.judge(lane.watch(frame), frame)
     lane.finish(frame.captured_s)
     assert len(records) == count
