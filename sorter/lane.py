@@ -234,7 +234,7 @@ class Lane:
     def _obstruct(self, report: Report) -> None:
         for obstacle in map(self._obstacle, sorted(report.departed, reverse=True)):
             last = self._last_obstacle
-            if last and not last.reported and obstacle.enters_mm <= last.leaves_mm + 1:
+            if last and not last.reported and last.enters_mm <= obstacle.enters_mm <= last.leaves_mm + 1:
                 last.leaves_mm = max(last.leaves_mm, obstacle.leaves_mm)
                 obstacle = last
             self._last_obstacle = obstacle

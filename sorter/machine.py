@@ -30,7 +30,7 @@ from sorter.vision.landmarks import CameraPose, Landmarks
 from sorter.vision.travel import Encoder
 
 LONGEST_WAIT_S = 0.05  # for a frame; buttons and faults are looked at in between
-CHECK_POSE_EVERY_S, CRUISING_POSE_EVERY_S = 0.5, 1.5
+CHECK_POSE_EVERY_S, CRUISING_POSE_EVERY_S = 0.3, 1.5
 LEARN_POSE_EVERY_S, LEARN_POSE_EVERY_MM = 0.2, 5.0
 
 log = structlog.get_logger()
@@ -184,7 +184,7 @@ class Machine:
     def _check_pose(self, frame: Frame) -> None:
         pose = self.pose
         is_cruising = any(lane.watcher.is_cruising for lane in self.lanes)
-        every_s = CRUISING_POSE_EVERY_S if is_cruising else CHECK_POSE_EVERY_S
+        every_s = CRUISING_POSE_EVERY_S if is_cruising and not any(pose.shift_px) else CHECK_POSE_EVERY_S
         self._pose_due_s = frame.captured_s + (every_s if pose.landmarks else LEARN_POSE_EVERY_S)
         if all(lane.watcher.segmenter.picture_fault for lane in self.lanes):
             return

@@ -31,7 +31,11 @@ def halved(piece):
 
 
 def with_a_phantom(piece):
-    return [piece, replace(piece, tail=piece.tail - 45, nose=piece.nose - 45, outline=piece.outline - (45, 0))]
+    bare = replace(piece.cutout, bgr=0 * piece.cutout.bgr + 180)
+    return [
+        piece,
+        replace(piece, tail=piece.tail - 45, nose=piece.nose - 45, outline=piece.outline - (45, 0), cutout=bare),
+    ]
 
 
 MISTAKES = {

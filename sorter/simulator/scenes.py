@@ -147,7 +147,7 @@ SCENES = {
     "husk": Scene(husk_from_s=3),
     "bands-100": Scene(light_bands_hz=100),
     "bands-120": Scene(light_bands_hz=120, fps=29.8),
-    "creep": Scene(nudge=(3, 4, 20), speed_mm_s=150, gap_s=(0.15, 0.2)),
+    "creep": Scene(nudge=(3, 6, 20), speed_mm_s=150, gap_s=(0.15, 0.2)),
     "knocked": Scene(nudge=(4, 0, 40), speed_mm_s=150),
     "tilted": Scene(tilt_degrees=12, speed_mm_s=120, gate_distance_mm=100, first_item_s=0.2),
     "leaning": Scene(tilt_degrees=-25, surface="plain", timing_margin_s=0.015),

@@ -114,7 +114,7 @@ class Planner:
             return None
         if self.flap.stayed(passage.bin, passage.enters_s + self._fall_s, passage.leaves_s + self._fall_s):
             return None
-        return passage.refusal or (Outcome.CROWDED if passage.in_mixed_train else Outcome.LATE)
+        return passage.refusal or (Outcome.CROWDED if passage.in_mixed_train or passage.hemmed_in else Outcome.LATE)
 
     def _mark_mixed_trains(self, passages: list[Passage], pace_mm_s: float, now_s: float) -> None:
         """Items too close for the flap to swing between them share a fate: reject, unless all are for one bin."""
@@ -162,6 +162,7 @@ class Planner:
         ready_s = max(ready_s, in_place_s)
         done_s = done_s + min(spare_s, (shut_by_s - done_s) / 2) if done_s < shut_by_s else shut_by_s
 
+        passage.hemmed_in |= shut_by_s < leaves_s + margin_s and not is_too_near
         if passage.opened_s > now_s:
             late = self.flap.ready_s(own, now_s) > enters_s
             if late or in_place_s > enters_s or (shut_by_s < leaves_s and shut_by_s < self._soonest_gone_s(passage)):

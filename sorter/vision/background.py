@@ -56,11 +56,11 @@ class Background:
         barest = cv2.compare(contrast, STANDS_OUT / 4, cv2.CMP_LE)
         is_plenty = cv2.countNonZero(barest) > share * bare.size / 2
         light = cv2.mean(difference, barest if is_plenty else bare)[:3] if share >= LEAST_BARE_SHARE else (0, 0, 0)
-        if share < 0.7 * self._bare_share:
+        if share < 0.3 * self._bare_share:
             # A leap in exposure hides the belt, and undoing it shows as much as before. A large item is not undone so.
             leap = middle(difference[::3, ::3].reshape(-1, 3))
             undone = np.count_nonzero(self._contrast(difference - leap) <= STANDS_OUT / 2) / bare.size
-            if 1.3 * share < undone < self._bare_share + 0.3:
+            if 0.7 * self._bare_share < undone < self._bare_share + 0.15:
                 light, share = leap, undone
         self._bare_share = share
         if max(map(abs, light)) > LEAST_LIGHT_STEP:
@@ -105,9 +105,10 @@ class Background:
         return self._contrast(colour.astype(np.float32) - self.mean)
 
     def paleness(self, difference: Image, contrast: Image) -> Image:
-        """Contrast that no shadow or stain could make: of what is no darker than the belt."""
-        shade, down = cv2.extractChannel(difference, 0), cv2.extractChannel(self._down, 0)
-        return cv2.copyTo(contrast, cv2.compare(shade * down, STANDS_OUT / 3, cv2.CMP_LT))
+        """Contrast that no shadow or stain could make: of what is no darker than the belt, or more tinted than dark."""
+        shade, red, _ = cv2.split(difference)
+        is_light = cv2.compare(shade * cv2.extractChannel(self._down, 0), STANDS_OUT / 3, cv2.CMP_LT)
+        return cv2.copyTo(contrast, is_light | cv2.compare(np.abs(red), -shade, cv2.CMP_GT))
 
     def learn(self, difference: Image, bare: Image) -> None:
         """From the places that are clear of the load and its shadows. The others follow the light around them."""

@@ -17,6 +17,7 @@ from sorter.vision.segmenter import Blob
 # How far a camera may be from square, before anything has been seen; in the order and units of `Perspective`.
 PRIOR_SPREAD = np.array([0.2, 0.05, 0.05])
 EDGE_ERROR_CELLS = 0.5  # of one cell of an outline; more than its noise, since neighbours err together
+MOST_STEPS = 3
 MEMORY = 0.98  # for each lesson
 MOST_SHRINKING = 0.45  # a mapping that makes any corner this small, or as many times larger, is no belt's
 LEAST_EDGE_CELLS, MOST_EDGE_CELLS = 12, 150  # a long outline errs as a whole, so it counts for no more
@@ -108,11 +109,29 @@ class Geometry:
         return cv2.warpPerspective(cells, matrix, cells.shape[::-1], flags=flags, borderMode=cv2.BORDER_REPLICATE)
 
     def learn(self, before: Image, after: Image, shift_px: float) -> None:
-        """One Gauss-Newton step on two pictures of the load, between which the belt went about this far."""
+        """Gauss-Newton steps on two pictures of the load, between which the belt went about this far."""
+        known = MEMORY * self._information + (1 - MEMORY) * np.diag(PRIOR_SPREAD**-2)
+        moved = np.zeros(3)
+        for _ in range(MOST_STEPS):
+            if not (found := self._evidence(before, after, shift_px)):
+                return
+            evidence, pull, further_px = found
+            step = np.linalg.solve(known + evidence, pull - known @ moved)
+            (lean, roll, skew), was, column_px = step.tolist(), self.perspective, self.column_px
+            if not self._use(Perspective(was.lean + lean - roll * was.skew, was.roll + roll, was.skew + skew)):
+                return
+            moved, shift_px = moved + step, (shift_px + further_px) * self.column_px / column_px
+            # A correction beyond what was thought possible shows that less was known.
+            self._information = (known + evidence) / max(float(moved @ known @ moved), 1)
+            if abs(lean) < SQUARE:
+                return
+
+    def _evidence(self, before: Image, after: Image, shift_px: float) -> tuple[np.ndarray, np.ndarray, float] | None:
+        """The normal equations for a correction to the perspective, and a correction to the shift."""
         shift = shift_px / self.column_px
         shared = self.region.columns - int(shift) - 2
         if shared < 4:
-            return
+            return None
         first = cv2.blur(self.straightened(before)[:, 1:shared], (3, 3))
         second = cv2.blur(self.straightened(after, shift_px)[:, 1:shared], (3, 3))
         (x0, y0), (x1, y1) = _slopes(first), _slopes(second)
@@ -120,7 +139,7 @@ class Geometry:
         agreement = x0 * x1 + y0 * y1
         rows, columns = np.nonzero(agreement > 0.1 * agreement.max())
         if len(rows) < LEAST_EDGE_CELLS:
-            return
+            return None
         along, across = (x0 + x1)[rows, columns] / 2, (y0 + y1)[rows, columns] / 2
         steepness = np.hypot(along, across)
         errors = (first - second)[rows, columns] / steepness
@@ -135,12 +154,8 @@ class Geometry:
         normal, pull = weighted @ terms.T, weighted @ errors
         # The shift itself is free, so only how the motion differs from place to place is evidence.
         coupling = normal[1:, 0] / (normal[0, 0] + 1)
-        evidence, pull = normal[1:, 1:] - np.outer(coupling, normal[0, 1:]), pull[1:] - coupling * pull[0]
-        information = MEMORY * self._information + (1 - MEMORY) * np.diag(PRIOR_SPREAD**-2) + evidence
-        lean, roll, skew = np.linalg.solve(information, pull).tolist()
-        was = self.perspective
-        if self._use(Perspective(was.lean + lean - roll * was.skew, was.roll + roll, was.skew + skew)):
-            self._information = information
+        evidence = normal[1:, 1:] - np.outer(coupling, normal[0, 1:])
+        return evidence, pull[1:] - coupling * pull[0], float(pull[0] / (normal[0, 0] + 1)) * self.column_px
 
     def _from_origin(self, along: float, across: float) -> tuple[float, float]:
         return (along - self._origin[0]) / self._length_px, (across - self._origin[1]) / self._length_px

@@ -14,7 +14,7 @@ from sorter.vision.crop import Cutout, resized
 from sorter.vision.geometry import Geometry
 from sorter.vision.region import Region
 from sorter.vision.segmenter import SHARP_EDGE_SHARE, Blob, Look
-from sorter.vision.splitting import Outline, Size, split
+from sorter.vision.splitting import ITEM_SOLIDITY, Outline, Size, solidity, split
 
 # Larger blobs are outlined at a lower resolution; their crops keep the camera's.
 MOST_PIXELS = 160 * 160
@@ -133,6 +133,8 @@ class _Patch:
         colour = cv2.mean(self.colours, inside)[:3]
         if (strength := cv2.mean(self._contrast, inside)[0]) > CLEAR_CONTRAST:
             return colour, False, False
+        if strength < STANDS_OUT and solidity(outline) > ITEM_SOLIDITY:  # the pixels' noise would hide so pale an edge
+            return colour, True, False
         near = cv2.dilate(inside, _RIM)
         return colour, True, cv2.mean(self._contrast, cv2.dilate(near, _RIM) - near)[0] > SHARP_EDGE_SHARE * strength
 

@@ -1,5 +1,6 @@
 """Part a lane's picture into bare belt and load, cell by cell. It knows nothing of items."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -19,7 +20,7 @@ REPEAT_MEAN_LEVELS, REPEAT_LEVELS = 0.5, 12
 HOLE_DEPTH = 1.1 * STEPS_PER_LOG_UNIT  # a third of the belt's brightness; ribs are shallower
 PATTERN_EVERY_S = 3.0
 LEARN_EVERY_S, CALM_LEARN_EVERY_S = 0.3, 1.5
-SCENERY_AFTER_CELLS, STUCK_LOOKS = 6, 10
+SCENERY_AFTER_CELLS, STAY_LOOKS, STUCK_LOOKS = 6, 5, 10
 SHARP_EDGE_SHARE = 0.45  # of the contrast inside, just outside
 RESTLESS_LOOKS = 20
 STAY_SHARE = 0.15  # of its length: how far the edges of something that stays put may waver
@@ -99,7 +100,7 @@ class Segmenter:
         self._lessons = 0
         self._pattern = Pattern()
         self._stuck = np.zeros((region.rows, region.columns), np.uint8)
-        self._stuck_from_px, self._stuck_looks = 0.0, STUCK_LOOKS
+        self._stuck_from_px, self._stuck_looks = 0.0, 0
         self._stays: list[Stay] = []
 
     @property
@@ -111,6 +112,12 @@ class Segmenter:
         """Whether the largest blob is on the move."""
         largest = max(self._stays, key=lambda stay: cv2.contourArea(stay.blob.outline), default=None)
         return bool(largest and largest.looks < RESTLESS_LOOKS)
+
+    def suspects_scenery(self, travel_px: float) -> bool:
+        """Only a few more looks, close together, tell scenery from like items that each came to the same place."""
+        return self._is_stuck_overdue(travel_px) or any(
+            1 < stay.looks < STAY_LOOKS and self._has_outstayed(stay, travel_px) for stay in self._stays
+        )
 
     def is_repeat(self, frame: Frame, previous: Frame) -> bool:
         """A repeat would pass for a stopped belt."""
@@ -148,18 +155,20 @@ class Segmenter:
         self._last = self._last or look
         return look
 
-    def learn(self, look: Look, travel_px: float) -> None:
-        """Take in the bare belt, and as scenery whatever has stayed put while the belt moved."""
+    def learn(self, look: Look, travel_px: float, riding: Container[int] = ()) -> None:
+        """Take in the bare belt, and as scenery whatever has stayed put while the belt moved.
+
+        `riding` are the numbers of blobs that are known not to have.
+        """
         region, last = self._region, self._last
         assert last
-        self._stays = [self._stay_of(blob, look, travel_px) for blob in look.blobs]
-        scenery = [
-            blob for blob, stay in zip(look.blobs, self._stays, strict=True) if self._is_scenery(stay, look, travel_px)
-        ]
+        others = (blob for number, blob in enumerate(look.blobs) if number not in riding)
+        self._stays = [self._stay_of(blob, look, travel_px) for blob in others]
+        scenery = [stay.blob for stay in self._stays if self._is_scenery(stay, look, travel_px)]
         self._stuck &= look.load
-        self._stuck_looks += 1
+        self._stuck_looks += self._is_stuck_overdue(travel_px)
         every_s = CALM_LEARN_EVERY_S if self.background.is_calm else LEARN_EVERY_S
-        if not (scenery or self.is_young or look.time_s > self._learnt_s + every_s):
+        if not (scenery or self._stuck_looks or self.is_young or look.time_s > self._learnt_s + every_s):
             return
         self._last, self._learnt_s, self._lessons = look, look.time_s, self._lessons + 1
         self.background.learn(look.difference, look.bare)
@@ -170,7 +179,7 @@ class Segmenter:
             self._stuck &= ~self.background.changed(look.difference - last.difference)
         if not cv2.hasNonZero(self._stuck):
             self._stuck, self._stuck_from_px, self._stuck_looks = look.load.copy(), travel_px, 0
-        elif self._stuck_looks >= STUCK_LOOKS and abs(travel_px - self._stuck_from_px) > region.length_px:
+        elif self._stuck_looks >= STUCK_LOOKS:
             self.background.absorb(look.difference, self._stuck > 0)
             self._stuck[:] = 0
         if look.time_s >= self._pattern_s + PATTERN_EVERY_S:
@@ -214,10 +223,17 @@ class Segmenter:
                 return stay._replace(looks=stay.looks + 1)
         return Stay(blob, look.difference, travel_px, 1)
 
+    def _is_stuck_overdue(self, travel_px: float) -> bool:
+        return abs(travel_px - self._stuck_from_px) > self._region.length_px and cv2.hasNonZero(self._stuck)
+
+    def _has_outstayed(self, stay: Stay, travel_px: float) -> bool:
+        length = stay.blob.nose - stay.blob.tail
+        travel = abs(travel_px - stay.from_px) / self._region.cell_px
+        # What is as long as the region has no ends by which to tell.
+        return length < self._region.columns and travel > SCENERY_AFTER_CELLS + 2 * STAY_SHARE * length
+
     def _is_scenery(self, stay: Stay, look: Look, travel_px: float) -> bool:
-        if stay.looks < 3 or (length := stay.blob.nose - stay.blob.tail) == self._region.columns:
-            return False  # the latter has no ends by which to tell
-        if abs(travel_px - stay.from_px) / self._region.cell_px < SCENERY_AFTER_CELLS + 2 * STAY_SHARE * length:
+        if stay.looks < STAY_LOOKS or not self._has_outstayed(stay, travel_px):
             return False
         box = stay.blob.cells(self._region)
         changed = self.background.changed(look.difference - stay.difference)

@@ -60,9 +60,9 @@ def split(outline: Outline, colours: Image, least_radius: float, usual: Size) ->
     least_radius_px = max(least_radius, LEAST_LOBE_SHARE * float(depth.max()))
     cores = _cores(depth, least_radius_px, TIP_SHARE if is_slender else NECK_SHARE)
     parts = _shared_out(mask, cores, origin) if len(cores) > 1 else [outline]
-    if len(parts) > 1 and all(_solidity(part) > ITEM_SOLIDITY for part in parts):
+    if len(parts) > 1 and all(solidity(part) > ITEM_SOLIDITY for part in parts):
         return parts, True
-    if not 0 < 2 * PAIR_AREAS * usual.area < area and (halves := _cut_between_notches(outline)):
+    if not is_slender and not 0 < 2 * PAIR_AREAS * usual.area < area and (halves := _cut_between_notches(outline)):
         return halves, True
 
     # In a heap, items hide each other's necks, and only the edges between them remain.
@@ -103,7 +103,7 @@ def _cut_between_notches(outline: Outline) -> list[Outline] | None:
     halves = [outline[first : second + 1], np.concatenate([outline[second:], outline[: first + 1]])]
     smaller, larger = sorted(map(cv2.contourArea, halves))
     deep = deepest[0][3] / 256 > NOTCH_SHARE * np.linalg.norm(outline[first] - outline[second])
-    rounded = all(_solidity(half) > ITEM_SOLIDITY for half in halves)
+    rounded = all(solidity(half) > ITEM_SOLIDITY for half in halves)
     return halves if deep and rounded and smaller > LEAST_LOBE_SHARE * larger else None
 
 
@@ -113,7 +113,7 @@ def _is_coloured(colours: Image, mask: Image, ranges: Sequence[tuple[float, floa
     return all(least - leeway < mean < most + leeway for mean, (least, most), leeway in limits)
 
 
-def _solidity(outline: Outline) -> float:
+def solidity(outline: Outline) -> float:
     return cv2.contourArea(outline) / max(cv2.contourArea(cv2.convexHull(outline)), 1)
 
 

@@ -54,6 +54,7 @@ class Tracker:
         self._travel_px, self._to_belt = 0.0, geometry.to_belt
         self._examined_at_px = -np.inf
         self._usual = UsualSize()
+        self.riding: set[int] = set()  # the last look's blobs that hold an item which rides the belt
         self.strays = 0  # things in a row that were outlined, and did not ride the belt
 
     @property
@@ -79,6 +80,7 @@ class Tracker:
         may_examine = abs(travel_px - self._examined_at_px) >= EXAMINE_EVERY_SHARE * self._region.length_px
         # First what is plainly new or asked for, and then whatever still has something unexplained about it.
         claimed = set(blobs_on.values())
+        self.riding = {number for track, number in blobs_on.items() if track.item.state is State.RIDING}
         due = {number for track, number in blobs_on.items() if self._is_due_again(track)}
         if may_examine:
             due |= {n for n, blob in enumerate(look.blobs) if n not in claimed and self._is_due(blob, [blob])}

@@ -7,8 +7,9 @@ import cv2
 
 from sorter.camera.frame import Frame
 from sorter.vision.background import CLEAR_CONTRAST
+from sorter.vision.boxes import holds_middle
 from sorter.vision.geometry import Geometry
-from sorter.vision.items import Sighting
+from sorter.vision.items import Sighting, State
 from sorter.vision.occupancy import Occupancy, Stretch
 from sorter.vision.odometer import Motion
 from sorter.vision.region import Region
@@ -22,6 +23,7 @@ ALERT_LOOK_EVERY_S, IDLE_LOOK_EVERY_S = 0.025, 0.09
 SLOWED_SHARE = 0.7  # of its usual speed
 BLIND_AFTER_S, LOST_AFTER_S = 0.25, 0.6  # with no usable frame
 WARN_AFTER_S = 1.0
+WARY_S = 30.0  # after a repeated frame
 HIDDEN_SHARE = 0.8  # of the region
 MOST_STRAYS = 5
 
@@ -50,7 +52,7 @@ class Watcher:
         self._is_loaded = False
         self._clear_s = self._followed_s = 0.0
         self._previous: Frame | None = None
-        self._looked_s = self._look_at_s = self._fresh_s = -math.inf
+        self._looked_s = self._repeated_s = self._look_at_s = self._fresh_s = -math.inf
 
     def watch(self, frame: Frame, time_s: float, stale_after_s: float = math.inf) -> Report | None:
         """None if the frame holds no news. `time_s` is the moment that it shows. The last look may be `stale_after_s`."""
@@ -61,7 +63,7 @@ class Watcher:
             self._fresh_s = time_s
             return None
         if previous and self.segmenter.is_repeat(frame, previous):
-            self._previous = previous  # so that a slow change adds up
+            self._repeated_s, self._previous = time_s, previous  # so that a slow change adds up
             if time_s < self._fresh_s + BLIND_AFTER_S:
                 return None
             if self._is_loaded and self.motion.speed_mm_s > self.motion.cruise_mm_s / 2:
@@ -80,10 +82,11 @@ class Watcher:
             self.motion.observed or (self._travel.odometer.has_cruised and not was_observed)
         ):
             sightings, unexplained = list[Sighting](), self.tracker.unexplained(look, travel_px)
+            self.tracker.riding = set()
         else:
             sightings, unexplained = self.tracker.update(frame, look, self.segmenter.background, travel_px)
         occupied = self._map(look, sightings, unexplained)
-        self.segmenter.learn(look, travel_px)
+        self.segmenter.learn(look, travel_px, self.tracker.riding)
         self.is_cruising = self.motion.observed and self._travel.odometer.is_steady
         self._is_loaded, self.warning = bool(look.blobs), self._diagnose(look)
         self._look_at_s = time_s + self._look_every_s(look)
@@ -109,27 +112,33 @@ class Watcher:
 
     def _map(self, look: Look, sightings: list[Sighting], unexplained: list[Blob]) -> list[Stretch]:
         geometry, cell = self.geometry, self.region.cell_px
-        for sighting in sightings:
-            if sighting.cutout:
-                self.occupancy.explain(Stretch(sighting.item.tail_px - 2 * cell, sighting.item.nose_px + 2 * cell))
-        clear, faint = list[Stretch](), list[Stretch]()
+        view = Stretch(geometry.entry_px - self.travel_px, geometry.exit_px - self.travel_px)
+        clear, faint, departed = list[Stretch](), list[Stretch](), list[Stretch]()
+        outlined = [sighting.item for sighting in sightings if sighting.cutout]
+        for item in outlined:
+            self.occupancy.explain(Stretch(item.tail_px - 2 * cell, item.nose_px + 2 * cell))
+        # What was taken off the map as an item goes back on it, unless it has become part of another.
+        for item in (sighting.item for sighting in sightings if sighting.item.state is State.GONE):
+            if not any(other.state is not State.GONE and holds_middle(other.footprint, item) for other in outlined):
+                clear.append(Stretch(item.tail_px, item.nose_px))
+                departed += [Stretch(max(item.tail_px, view.nose_px), item.nose_px)] * (item.nose_px > view.nose_px)
         for blob in unexplained:
             box = geometry.place_of(blob, self.travel_px)
             is_clear = look.strength(blob) > CLEAR_CONTRAST
             (clear if is_clear else faint).append(Stretch(box.tail_px, box.nose_px))
-        view = Stretch(geometry.entry_px - self.travel_px, geometry.exit_px - self.travel_px)
-        return self.occupancy.update(view, clear, faint)
+        return departed + self.occupancy.update(view, clear, faint)
 
     def _look_every_s(self, look: Look) -> float:
         odometer = self._travel.odometer
         if self.segmenter.is_young or (look.blobs and not self.is_cruising):
             return ALERT_LOOK_EVERY_S
         geometry = self.geometry
-        every_s, share = SETTLED_STRIDE if geometry.settled and odometer.is_calm and self.tracker.is_tidy else STRIDE
+        is_settled = geometry.settled and odometer.is_calm and self.tracker.is_tidy
+        every_s, share = SETTLED_STRIDE if is_settled and look.time_s > self._repeated_s + WARY_S else STRIDE
         step_px = share * (geometry.exit_px - geometry.entry_px)
         if (nose_px := self.tracker.foremost_unsettled_px(look)) is not None:
             step_px = min(step_px, max(0.7 * (geometry.exit_px - nose_px), step_px / 5))
-        if not self.is_cruising:
+        if not self.is_cruising or self.segmenter.suspects_scenery(self.travel_px):
             every_s = IDLE_LOOK_EVERY_S
         if odometer.speed_px_s < SLOWED_SHARE * odometer.cruise_px_s:  # it may set off at any moment
             every_s = 2 * ALERT_LOOK_EVERY_S

@@ -51,7 +51,7 @@ def test_the_doctor_names_the_kind_and_a_replay_only_warns(sorter, filmed, pi):
 
 
 def test_a_pour_that_counts_nothing_bars_real_flaps_until_one_succeeds(sorter, filmed, pi, tmp_path):
-    config, lit = filmed("dark", "--only", "bad_state"), filmed("plain", "--only", "bad_state")
+    config, lit = filmed("empty"), filmed("plain", "--only", "bad_state")
     capture = ("capture", "--config", config, "--label", "black", "--out", tmp_path / "crops")
     failed = sorter(*capture)
     assert failed.exit_code == 2 and "stood out" in failed.output and Home(config).state().unseen_kinds == ["black"]

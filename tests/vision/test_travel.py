@@ -17,7 +17,7 @@ WEAVE = cv2.GaussianBlur(np.random.default_rng(1).normal(180, 30, (HEIGHT, 4 * W
 @settings(max_examples=8)
 @given(st.integers(2, 25))
 def test_the_speed_is_read_from_the_load(step_px):
-    watcher, _, _ = watched(lambda number: file_of(number, step_px), 10 + 350 // step_px)
+    watcher, _, _ = watched(lambda number: file_of(number, step_px), 10 + 600 // step_px)
     assert watcher.motion.observed and watcher.motion.speed_mm_s == pytest.approx(30 * step_px, rel=0.03)
 
 
