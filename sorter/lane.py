@@ -152,6 +152,9 @@ class Lane:
         """These, and any answers that the jury has had. Returns whether the flap needs a new plan."""
         for sighting in sightings:
             self._note(sighting, frame)
+        for rider in self.riders.values():
+            if rider.item.state is State.NEW and rider.passage.bin != REJECT and self._has_left(rider.passage):
+                self._rule(rider, rider.opinion)
         if jury := self.jury:
             if jury.court.detects and (sightings or jury.has_news):
                 self._weigh_boxes(jury, frame)
@@ -269,7 +272,8 @@ class Lane:
     def _rule(self, rider: Rider, verdict: Verdict) -> None:
         item, passage, rider.opinion = rider.item, rider.passage, verdict
         if verdict.outcome is Outcome.SORTED:
-            if item.state is not State.RIDING:
+            # A new item is taken at its word while it is in view, so as not to hold up the good ones ahead of it.
+            if not (item.state is State.RIDING or (item.state is State.NEW and not self._has_left(passage))):
                 verdict = Verdict(verdict.label, verdict.confidence, Outcome.UNSURE)
             elif self.jury:
                 verdict = self.jury.court.judge.gate.sized(verdict, self._size_of(item.length_mm, item.width_mm))
@@ -277,6 +281,9 @@ class Lane:
             verdict = Verdict(verdict.label, verdict.confidence, Outcome.LATE)
         rider.verdict, passage.bin = verdict, verdict.bin
         self.planner.place(passage)
+
+    def _has_left(self, passage: Passage) -> bool:
+        return passage.enters_mm - self._motion.travel_mm < self.config.gate_distance_mm
 
     def _look_again(self, item: Item) -> None:
         self.watcher.tracker.look_again(item)

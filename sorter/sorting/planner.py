@@ -122,8 +122,9 @@ class Planner:
         widest_mm = (self.flap.longest_swing_s + margins_s) * pace_mm_s
         close: list[tuple[Passage, Passage]] = []
         behind: list[Passage] = []
+        grace_s = max(self._fall_s - self.flap.longest_swing_s - self._margin_s, 0)
         for passage in passages:
-            passage.in_mixed_train &= passage.enters_s <= now_s
+            passage.in_mixed_train &= passage.enters_s + grace_s <= now_s
             behind = [ahead for ahead in behind if passage.enters_mm - ahead.leaves_mm < widest_mm]
             close += [(ahead, passage) for ahead in behind]
             behind.append(passage)

@@ -40,6 +40,12 @@ KINDS = {
         "Use a faster camera, a slower belt or a longer region.",
         5,
     ),
+    "frames_mistimed": Kind(
+        False,
+        "the belt is not where the frames' times say",
+        "Check the recording's timestamps, or the camera's cable.",
+        5,
+    ),
     "frames_repeated": Kind(
         False, "the recording freezes while the belt runs", "Record again, with fewer other programs running.", 5
     ),

@@ -52,10 +52,12 @@ class Background:
         contrast = self._contrast(difference)
         bare = cv2.compare(contrast, STANDS_OUT / 2, cv2.CMP_LE)
         share = cv2.countNonZero(bare) / bare.size
-        # A pale item would pull the estimate its way, so it is made from the barest places while there are enough.
-        barest = cv2.compare(contrast, STANDS_OUT / 4, cv2.CMP_LE)
-        is_plenty = cv2.countNonZero(barest) > share * bare.size / 2
-        light = cv2.mean(difference, barest if is_plenty else bare)[:3] if share >= LEAST_BARE_SHARE else (0, 0, 0)
+        light = cv2.mean(difference, bare)[:3] if share >= LEAST_BARE_SHARE else (0, 0, 0)
+        if max(map(abs, light)) > LEAST_LIGHT_STEP:
+            # A pale item would pull the estimate its way, so it is made from the barest places if there are enough.
+            barest = cv2.compare(contrast, STANDS_OUT / 4, cv2.CMP_LE)
+            if cv2.countNonZero(barest) > share * bare.size / 2:
+                light = cv2.mean(difference, barest)[:3]
         if share < 0.3 * self._bare_share:
             # A leap in exposure hides the belt, and undoing it shows as much as before. A large item is not undone so.
             leap = middle(difference[::3, ::3].reshape(-1, 3))

@@ -69,10 +69,13 @@ def examine(
     pieces = []
     least_radius = max(region.smallest_item_px / 4 / patch.step, 2)
     for whole in wholes:
-        outlines, certain = split(whole, patch.colours, least_radius, usual.shrunk(patch.step))
-        colour, is_faint, is_soft = patch.looks(whole)
+        colour, strength, is_soft = patch.looks(whole)
         if not is_soft:
-            pieces += [patch.piece(outline, certain, colour, is_faint, geometry) for outline in outlines]
+            is_pale = strength < STANDS_OUT  # its outline is too rough to show a neck
+            parts, certain = (
+                ([whole], True) if is_pale else split(whole, patch.colours, least_radius, usual.shrunk(patch.step))
+            )
+            pieces += [patch.piece(part, certain, colour, strength, geometry) for part in parts]
     return pieces
 
 
@@ -126,20 +129,24 @@ class _Patch:
         touches = (x == 0, y == 0, x + width == self.colours.shape[1], y + height == self.colours.shape[0])
         return any(map(and_, touches, self._goes_on))
 
-    def looks(self, outline: Outline) -> tuple[tuple[float, ...], bool, bool]:
-        """Its colour; whether it barely stands out; and whether it also fades away at its edge, as a stain does."""
+    def looks(self, outline: Outline) -> tuple[tuple[float, ...], float, bool]:
+        """Its colour, its mean contrast, and whether it is faint and fades away at its edge, as a stain does."""
         inside = np.zeros(self._contrast.shape, np.uint8)
         cv2.drawContours(inside, [outline], 0, 255, cv2.FILLED)
         colour = cv2.mean(self.colours, inside)[:3]
         if (strength := cv2.mean(self._contrast, inside)[0]) > CLEAR_CONTRAST:
-            return colour, False, False
+            return colour, strength, False
         if strength < STANDS_OUT and solidity(outline) > ITEM_SOLIDITY:  # the pixels' noise would hide so pale an edge
-            return colour, True, False
+            return colour, strength, False
         near = cv2.dilate(inside, _RIM)
-        return colour, True, cv2.mean(self._contrast, cv2.dilate(near, _RIM) - near)[0] > SHARP_EDGE_SHARE * strength
+        return (
+            colour,
+            strength,
+            cv2.mean(self._contrast, cv2.dilate(near, _RIM) - near)[0] > SHARP_EDGE_SHARE * strength,
+        )
 
     def piece(
-        self, outline: Outline, certain: bool, colour: tuple[float, ...], is_faint: bool, geometry: Geometry
+        self, outline: Outline, certain: bool, colour: tuple[float, ...], strength: float, geometry: Geometry
     ) -> Piece:
         region, cut_off = self._region, self.cuts_off(outline)
         x, y, width, height = cv2.boundingRect(outline)
@@ -169,6 +176,7 @@ class _Patch:
         along, across = on_belt[:, 0].T.tolist()
         sizes = area_px2 / long_px / region.smallest_item_px  # its mean width
         is_scratch = sizes < 1 and long_px > SHORTEST_SCRATCH * sizes * region.smallest_item_px
+        at_entry, at_exit = tail < edge, tail + width > region.end_px - edge
         return Piece(
             min(along) - 0.5,
             min(across) - 0.5,
@@ -182,7 +190,9 @@ class _Patch:
             Cutout(bgr, mask, scale * region.mm_per_pixel),
             certain and not cut_off,
             any(np.count_nonzero(mask[row]) > HIDDEN_CHORD_SHARE * width for row in sides),
-            sizes < (FAINT_ITEM_SIZES if is_faint else 0.4) or is_scratch,
-            tail < edge,
-            tail + width > region.end_px - edge,
+            sizes < (FAINT_ITEM_SIZES if strength <= CLEAR_CONTRAST else 0.4)
+            or is_scratch
+            or (strength < STANDS_OUT and at_exit),
+            at_entry,
+            at_exit,
         )

@@ -1,6 +1,6 @@
 """Part a lane's picture into bare belt and load, cell by cell. It knows nothing of items."""
 
-from collections.abc import Container
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -116,7 +116,7 @@ class Segmenter:
     def suspects_scenery(self, travel_px: float) -> bool:
         """Only a few more looks, close together, tell scenery from like items that each came to the same place."""
         return self._is_stuck_overdue(travel_px) or any(
-            1 < stay.looks < STAY_LOOKS and self._has_outstayed(stay, travel_px) for stay in self._stays
+            2 < stay.looks < STAY_LOOKS and self._has_outstayed(stay, travel_px) for stay in self._stays
         )
 
     def is_repeat(self, frame: Frame, previous: Frame) -> bool:
@@ -140,22 +140,21 @@ class Segmenter:
             self.background = Background(cells, self._pattern, self._region)
         difference, contrast = self.background.compare(cells)
         load = solid(cv2.compare(contrast, STANDS_OUT, cv2.CMP_GT))
-        if (pale := None if self.is_young else self._pale(difference, contrast, load)) is not None:
-            load |= pale
+        # Until the noise is known, what barely stands out may be only that, as under a lamp that flickers.
+        sure = solid(cv2.compare(contrast, CLEAR_CONTRAST, cv2.CMP_GT)) if self.is_young else load
+        near_load = cv2.dilate(sure, _SURROUNDINGS)
+        if (pale := None if self.is_young else self._pale(difference, contrast, load, near_load)) is not None:
+            load, near_load = load | pale, near_load | cv2.dilate(pale, _SURROUNDINGS)
         blobs = blobs_of(load)
         if (pattern := self.background.pattern).depth > HOLE_DEPTH:
             # What shows through a hole is no item, and an item smaller than a hole would have fallen through.
             blobs = [blob for blob in blobs if max(blob.nose - blob.tail, blob.bottom - blob.top) > pattern.pitch_cells]
             load = cv2.drawContours(np.zeros_like(load), [blob.outline for blob in blobs], -1, 255, cv2.FILLED)
-        # Until the noise is known, what barely stands out may be only that, as under a lamp that flickers.
-        sure = solid(cv2.compare(contrast, CLEAR_CONTRAST, cv2.CMP_GT)) if self.is_young else load
-        look = Look(
-            time_s, frame.is_fresh, cells, difference, contrast, load, pale, ~cv2.dilate(sure, _SURROUNDINGS), blobs
-        )
+        look = Look(time_s, frame.is_fresh, cells, difference, contrast, load, pale, ~near_load, blobs)
         self._last = self._last or look
         return look
 
-    def learn(self, look: Look, travel_px: float, riding: Container[int] = ()) -> None:
+    def learn(self, look: Look, travel_px: float, riding: Collection[int] = ()) -> None:
         """Take in the bare belt, and as scenery whatever has stayed put while the belt moved.
 
         `riding` are the numbers of blobs that are known not to have.
@@ -166,6 +165,8 @@ class Segmenter:
         self._stays = [self._stay_of(blob, look, travel_px) for blob in others]
         scenery = [stay.blob for stay in self._stays if self._is_scenery(stay, look, travel_px)]
         self._stuck &= look.load
+        for number in riding:
+            self._stuck[look.blobs[number].cells(region)] = 0
         self._stuck_looks += self._is_stuck_overdue(travel_px)
         every_s = CALM_LEARN_EVERY_S if self.background.is_calm else LEARN_EVERY_S
         if not (scenery or self._stuck_looks or self.is_young or look.time_s > self._learnt_s + every_s):
@@ -189,11 +190,14 @@ class Segmenter:
                 self.background.set_pattern(min(seen, self._pattern))
             self._pattern = seen
 
-    def _pale(self, difference: Image, contrast: Image, load: Image) -> Image | None:
+    def _pale(self, difference: Image, contrast: Image, load: Image, near_load: Image) -> Image | None:
         """What has little contrast, but is broad and ends at an edge. A gleam fades away instead."""
-        clear_of_load = ~cv2.dilate(load, _RIM)
-        if cv2.countNonZero(cv2.compare(contrast, PALE_CONTRAST, cv2.CMP_GT) & clear_of_load) < self._broad.size:
+        if (
+            cv2.countNonZero(cv2.subtract(cv2.compare(contrast, PALE_CONTRAST, cv2.CMP_GT), near_load))
+            < self._broad.size
+        ):
             return None
+        clear_of_load = ~cv2.dilate(load, _RIM)
         paleness = cv2.blur(self.background.paleness(difference, contrast), (3, 3))
         broad = cv2.morphologyEx(
             cv2.compare(paleness, PALE_CONTRAST, cv2.CMP_GE), cv2.MORPH_OPEN, self._broad, borderValue=0

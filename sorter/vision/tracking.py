@@ -211,7 +211,7 @@ class Tracker:
             if any(track in outlined for track in here):
                 continue
             if not here:
-                if piece.is_mark or self._must_wait(piece):
+                if piece.is_mark or self._must_wait(piece) or self._is_fragment(piece, box):
                     continue
                 track = Track(Item(time_s, box[0], box[2], box[1], box[3]), piece, travel_px, travel_px)
                 self._tracks.append(track)
@@ -292,6 +292,12 @@ class Tracker:
     def _is_due_again(self, track: Track) -> bool:
         moved_px = self._travel_px - track.outlined_at_px
         return track.wants_view and moved_px >= EXAMINE_EVERY_SHARE * self._region.length_px
+
+    def _is_fragment(self, piece: Piece, box: Box) -> bool:
+        return any(
+            piece.area_px2 < FRAGMENT_SHARE * track.piece.area_px2 and track.item.counts and overlaps(track.item, [box])
+            for track in self._tracks
+        )
 
     def _must_wait(self, piece: Piece) -> bool:
         """Whether it is still coming into view. A piece of a heap cannot be told apart until its neighbours are in."""

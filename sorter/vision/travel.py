@@ -32,8 +32,11 @@ class Travel(Protocol):
     odometer: Odometer
     fault: str | None  # why its readings cannot be trusted
 
-    def read(self, look: Look, frame_interval_s: float) -> float | None:
-        """The belt's travel in this look, assumed if need be. None if the picture is not of the time that it claims."""
+    def read(self, look: Look, frame_interval_s: float, is_wary: bool = False) -> float | None:
+        """The belt's travel in this look, assumed if need be. None if the picture is not of the time that it claims.
+
+        `is_wary` says that the frame's time is in doubt, so that no shift is more expected than another.
+        """
 
 
 class Reference(NamedTuple):
@@ -54,7 +57,7 @@ class PictureTravel:
         self._unaliased, self._had_weave = 0, False
         self.fault: str | None = None
 
-    def read(self, look: Look, frame_interval_s: float) -> float | None:
+    def read(self, look: Look, frame_interval_s: float, is_wary: bool = False) -> float | None:
         odometer, time_s, detail = self.odometer, look.time_s, Detail(look, self._geometry)
         expected_px = odometer.expected_px(time_s)
         has_weave = False
@@ -64,7 +67,7 @@ class PictureTravel:
                 detail,
                 self._geometry.column_px,
                 expected_px - reference.travel_px,
-                odometer.leeway_px(time_s),
+                math.inf if is_wary else odometer.leeway_px(time_s),
             )
             if shift is None:
                 continue
@@ -169,14 +172,14 @@ class EncoderTravel:
         self._origin_mm: float | None = None
         self._agreed_px: tuple[float, float] | None = None  # the two readings, when they were last compared
 
-    def read(self, look: Look, frame_interval_s: float) -> float | None:
+    def read(self, look: Look, frame_interval_s: float, is_wary: bool = False) -> float | None:
         travel_mm, pictures = self._encoder.travel_mm(look.time_s), self._pictures
         if self._origin_mm is None:
             self._origin_mm = travel_mm
             self.odometer.resume(look.time_s - 1e-3, 0.0)
         travel_px = (travel_mm - self._origin_mm) / self._region.mm_per_pixel
         self.odometer.measure(look.time_s, travel_px, corroborated=True)
-        seen_px = pictures.read(look, frame_interval_s)
+        seen_px = pictures.read(look, frame_interval_s, is_wary)
         if seen_px is None:
             return None
         if pictures.odometer.time_s < look.time_s or pictures.fault == "frames_far_apart":

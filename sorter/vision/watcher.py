@@ -23,6 +23,7 @@ ALERT_LOOK_EVERY_S, IDLE_LOOK_EVERY_S = 0.025, 0.09
 SLOWED_SHARE = 0.7  # of its usual speed
 BLIND_AFTER_S, LOST_AFTER_S = 0.25, 0.6  # with no usable frame
 WARN_AFTER_S = 1.0
+GAP_FRAMES, WARY_LOOKS, MISTIMED_S = 3.5, 2, 0.03
 WARY_S = 30.0  # after a repeated frame
 HIDDEN_SHARE = 0.8  # of the region
 MOST_STRAYS = 5
@@ -50,6 +51,7 @@ class Watcher:
         self.warning: str | None = None  # why it may be miscounting, or accepting little
         self.is_cruising = False
         self._is_loaded = False
+        self._interval_s, self._wary_looks, self._mistimed_s = 1 / 30, 0, -math.inf
         self._clear_s = self._followed_s = 0.0
         self._previous: Frame | None = None
         self._looked_s = self._repeated_s = self._look_at_s = self._fresh_s = -math.inf
@@ -59,11 +61,16 @@ class Watcher:
         previous, self._previous = self._previous, frame
         if previous is None:
             self.geometry.fit_picture(frame.pixels.shape[1], frame.pixels.shape[0])
+        elif self._is_gap(frame.captured_s - previous.captured_s):
+            self._look_at_s, self._wary_looks = time_s, WARY_LOOKS
         if time_s < min(self._look_at_s, self._looked_s + stale_after_s):
             self._fresh_s = time_s
             return None
         if previous and self.segmenter.is_repeat(frame, previous):
-            self._repeated_s, self._previous = time_s, previous  # so that a slow change adds up
+            self._repeated_s, self._previous = (
+                time_s,
+                Frame(previous.pixels, frame.captured_s),
+            )  # so that a slow change adds up
             if time_s < self._fresh_s + BLIND_AFTER_S:
                 return None
             if self._is_loaded and self.motion.speed_mm_s > self.motion.cruise_mm_s / 2:
@@ -71,8 +78,9 @@ class Watcher:
             return self._blind(time_s)
         interval_s, self._fresh_s = time_s - self._fresh_s, time_s
         look = self.segmenter.look(frame, time_s)
-        travel_px = self._travel.read(look, interval_s if previous else 0.0) if look else None
-        self.fault = self.segmenter.picture_fault or self._travel.fault
+        travel_px = self._read_travel(look, interval_s if previous else 0.0) if look else None
+        mistimed = "frames_mistimed" if time_s < self._mistimed_s + WARN_AFTER_S / 2 else None
+        self.fault = self.segmenter.picture_fault or self._travel.fault or mistimed
         if look is None or travel_px is None:
             return self._blind(time_s)
         self.travel_px, self._looked_s = travel_px, time_s
@@ -90,8 +98,22 @@ class Watcher:
         self.is_cruising = self.motion.observed and self._travel.odometer.is_steady
         self._is_loaded, self.warning = bool(look.blobs), self._diagnose(look)
         self._look_at_s = time_s + self._look_every_s(look)
-        self.look = look  # DEBUG
         return Report(sightings, occupied, self.occupancy.ahead())
+
+    def _is_gap(self, interval_s: float) -> bool:
+        usual_s, self._interval_s = self._interval_s, self._interval_s + (interval_s - self._interval_s) / 8
+        return interval_s > GAP_FRAMES * usual_s and self.is_cruising
+
+    def _read_travel(self, look: Look, frame_interval_s: float) -> float | None:
+        """Frames may be lost in a gap, or their clock may have jumped. Only the belt can tell which."""
+        odometer, is_wary = self._travel.odometer, self._wary_looks > 0
+        expected_px, leeway_px = odometer.expected_px(look.time_s), odometer.leeway_px(look.time_s)
+        slack_px = leeway_px + max(2 * self.region.cell_px, MISTIMED_S * odometer.pace_px_s)
+        self._wary_looks -= is_wary
+        travel_px = self._travel.read(look, frame_interval_s, is_wary)
+        if is_wary and look.blobs and (odometer.time_s < look.time_s or abs((travel_px or 0) - expected_px) > slack_px):
+            self._mistimed_s = look.time_s
+        return travel_px
 
     def _blind(self, time_s: float) -> Report:
         self.motion = self._travel.odometer.motion(time_s, self.region.mm_per_pixel)
@@ -130,14 +152,14 @@ class Watcher:
 
     def _look_every_s(self, look: Look) -> float:
         odometer = self._travel.odometer
-        if self.segmenter.is_young or (look.blobs and not self.is_cruising):
+        if self.segmenter.is_young or self._wary_looks or (look.blobs and not self.is_cruising):
             return ALERT_LOOK_EVERY_S
         geometry = self.geometry
-        is_settled = geometry.settled and odometer.is_calm and self.tracker.is_tidy
+        is_settled = (geometry.settled or not look.blobs) and odometer.is_calm and self.tracker.is_tidy
         every_s, share = SETTLED_STRIDE if is_settled and look.time_s > self._repeated_s + WARY_S else STRIDE
         step_px = share * (geometry.exit_px - geometry.entry_px)
         if (nose_px := self.tracker.foremost_unsettled_px(look)) is not None:
-            step_px = min(step_px, max(0.7 * (geometry.exit_px - nose_px), step_px / 5))
+            step_px = min(step_px, max(0.9 * (geometry.exit_px - nose_px), step_px / 5))
         if not self.is_cruising or self.segmenter.suspects_scenery(self.travel_px):
             every_s = IDLE_LOOK_EVERY_S
         if odometer.speed_px_s < SLOWED_SHARE * odometer.cruise_px_s:  # it may set off at any moment
