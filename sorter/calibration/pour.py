@@ -31,8 +31,8 @@ class Pour:
             return f"For much of the time {KINDS[trouble].cause} ({trouble}). {KINDS[trouble].remedy}"
         if self._counted > 2 * self._clear:
             return (
-                f"Of {self._counted} items counted, {self._counted - self._clear} touched others, rolled, or were never "
-                "wholly inside the region. Space them out, or make the lane's roi larger."
+                f"Of {self._counted} items counted, {self._counted - self._clear} touched others, rolled, or were "
+                "never wholly inside the region. Space them out, or make the lane's roi larger."
             )
         if self._clear and self.was_seen:
             return "The pour was too short. Let each item ride to the end of the region."

@@ -17,6 +17,7 @@ DARKEST_PICTURE, BRIGHTEST_PICTURE = 10, 250
 STRAY_PIXEL_SHARE = 0.005
 # A sensor's noise changes a picture by more than the first on average, and whatever moves by the second somewhere.
 REPEAT_MEAN_LEVELS, REPEAT_LEVELS = 0.5, 12
+REPEAT_SHARE = 0.4
 HOLE_DEPTH = 1.1 * STEPS_PER_LOG_UNIT  # a third of the belt's brightness; ribs are shallower
 PATTERN_EVERY_S = 3.0
 LEARN_EVERY_S, CALM_LEARN_EVERY_S = 0.3, 1.5
@@ -97,7 +98,7 @@ class Segmenter:
         )
         self._last: Look | None = None
         self._learnt_s = self._pattern_s = -np.inf
-        self._lessons = 0
+        self._lessons, self._usual_change = 0, 0.0
         self._pattern = Pattern()
         self._stuck = np.zeros((region.rows, region.columns), np.uint8)
         self._stuck_from_px, self._stuck_looks = 0.0, 0
@@ -122,8 +123,13 @@ class Segmenter:
     def is_repeat(self, frame: Frame, previous: Frame) -> bool:
         """A repeat would pass for a stopped belt."""
         region = self._region
+        if frame.is_fresh:
+            return False
         line = region.middle_line(frame)
-        if frame.is_fresh or cv2.norm(line, region.middle_line(previous), cv2.NORM_L1) > REPEAT_MEAN_LEVELS * line.size:
+        change = cv2.norm(line, region.middle_line(previous), cv2.NORM_L1) / line.size
+        # A codec goes on refining a repeated picture, but changes it far less than a step of the belt does.
+        usual, self._usual_change = self._usual_change, self._usual_change + (change - self._usual_change) / 8
+        if change > max(REPEAT_MEAN_LEVELS, REPEAT_SHARE * usual):
             return False
         cells = region.cells(frame)
         return cv2.norm(cells, region.cells(previous), cv2.NORM_INF) <= REPEAT_LEVELS and not _picture_fault(cells)

@@ -57,7 +57,10 @@ class Watcher:
         self._looked_s = self._repeated_s = self._look_at_s = self._fresh_s = -math.inf
 
     def watch(self, frame: Frame, time_s: float, stale_after_s: float = math.inf) -> Report | None:
-        """None if the frame holds no news. `time_s` is the moment that it shows. The last look may be `stale_after_s`."""
+        """None if the frame holds no news. `time_s` is the moment that it shows.
+
+        `stale_after_s` brings the next look forward.
+        """
         previous, self._previous = self._previous, frame
         if previous is None:
             self.geometry.fit_picture(frame.pixels.shape[1], frame.pixels.shape[0])
