@@ -22,7 +22,7 @@ MEMORY = 0.98  # for each lesson
 MOST_SHRINKING = 0.45  # a mapping that makes any corner this small, or as many times larger, is no belt's
 LEAST_EDGE_CELLS, MOST_EDGE_CELLS = 12, 150  # a long outline errs as a whole, so it counts for no more
 KNOWN_WEIGHT = 100
-SETTLED_DOUBT = 0.012
+SETTLED_DOUBT = 0.02
 SQUARE = 0.003  # a camera that is no further from it moves no cell by much
 
 
@@ -123,7 +123,7 @@ class Geometry:
             moved, shift_px = moved + step, (shift_px + further_px) * self.column_px / column_px
             # A correction beyond what was thought possible shows that less was known.
             self._information = (known + evidence) / max(float(moved @ known @ moved), 1)
-            if abs(lean) < SQUARE:
+            if abs(lean) < SETTLED_DOUBT:
                 return
 
     def _evidence(self, before: Image, after: Image, shift_px: float) -> tuple[np.ndarray, np.ndarray, float] | None:

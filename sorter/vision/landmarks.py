@@ -12,7 +12,7 @@ from sorter.vision.colour import logarithm
 from sorter.vision.region import Region
 
 SIDE_PX = 320
-SAMPLES = 5
+SAMPLES = 4
 LEAST_SLOPE, MOST_SLOPE = 8, 24  # in steps of the logarithm over two pixels; clipping makes edges weigh alike
 LEAST_POINTS, MOST_POINTS = 24, 400
 STILL_FIT, LEAST_FIT = 0.75, 0.4

@@ -129,7 +129,7 @@ class Segmenter:
         change = cv2.norm(line, region.middle_line(previous), cv2.NORM_L1) / line.size
         # A codec goes on refining a repeated picture, but changes it far less than a step of the belt does.
         usual, self._usual_change = self._usual_change, self._usual_change + (change - self._usual_change) / 8
-        if change > max(REPEAT_MEAN_LEVELS, REPEAT_SHARE * usual):
+        if change > min(max(REPEAT_SHARE * usual, REPEAT_MEAN_LEVELS), 3 * REPEAT_MEAN_LEVELS):
             return False
         cells = region.cells(frame)
         return cv2.norm(cells, region.cells(previous), cv2.NORM_INF) <= REPEAT_LEVELS and not _picture_fault(cells)

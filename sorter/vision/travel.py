@@ -4,7 +4,7 @@ import math
 from collections import deque
 from typing import NamedTuple, Protocol
 
-from sorter.vision.geometry import Geometry
+from sorter.vision.geometry import SETTLED_DOUBT, Geometry
 from sorter.vision.odometer import Odometer
 from sorter.vision.region import Region
 from sorter.vision.registration import MOST_SHIFT_SHARE, Detail, Shift, shift_between
@@ -16,7 +16,7 @@ BASELINE_CELLS = 5
 SLOW_BASELINE_S = 0.5  # while the speed is unknown
 FASTEST_SHARE = 1.7  # of its usual speed; what goes faster was thrown
 BELIEVED_AFTER_S = 0.6
-SETTLED_LESSON_EVERY = 20  # readings
+RAREST_LESSON = 25  # readings
 SHORT_INTERVAL_S, UNALIASED_READINGS = 0.11, 6
 SAFE_STEP_SHARE, BACKWARD_SHARE = 0.25, 0.1  # of the region
 ENCODER_SLIP_SHARE = 0.35
@@ -136,8 +136,12 @@ class PictureTravel:
         self.odometer.measure(detail.time_s, self._reading_px, shift.by_weave or detail.blobs > 1)
         if abs(self._reading_px - self._measured[-1].travel_px) >= BASELINE_CELLS / 2 * self._cell:
             self._measured.append(Reference(detail, self._reading_px))
-            is_due = not geometry.settled or self._readings % SETTLED_LESSON_EVERY == 0
+            # Lessons grow rarer as there is less left to learn.
+            is_due = (
+                self._readings >= min((SETTLED_DOUBT / geometry.doubt) ** 2 * 2, RAREST_LESSON) or not geometry.settled
+            )
             if is_due and shift.px > 0 and detail.blobs and reference.detail.blobs:
+                self._readings = 0
                 geometry.learn(reference.detail.load, detail.load, shift.px)
 
     def _diagnose(self, shift: Shift | None, frame_interval_s: float) -> None:
