@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from weakref import WeakSet
 
 from sorter.camera.frame import Frame
 from sorter.config.schema import REJECT, Config, LaneConfig
@@ -88,6 +89,7 @@ class Lane:
             self.watcher.geometry.adopt(known)
         self.planner = Planner(self.config, self.region.cell_px * self.region.mm_per_pixel, self._uses_pio)
         self.riders: dict[Item, Rider] = {}
+        self._reported: WeakSet[Item] = WeakSet()  # one that turns up again is guarded, and not counted twice
         self._by_passage: dict[Passage, Rider] = {}
         self._motion = self.watcher.motion
         self._replan_s, self._kinds_checked_s = math.inf, -math.inf
@@ -292,8 +294,9 @@ class Lane:
         item, passage, verdict = rider.item, rider.passage, rider.verdict
         del self.riders[item], self._by_passage[passage]
         rider.is_closed = True
-        if not item.counts:
+        if not item.counts or item in self._reported:
             return
+        self._reported.add(item)
         if not failure and verdict.outcome is not Outcome.SORTED and self.jury and self.jury.was_too_slow_for(rider):
             failure = Outcome.LATE
         self._counted += 1

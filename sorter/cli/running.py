@@ -67,7 +67,7 @@ def _check_calibration(file: ConfigFile, state: State, config: Config, hardware:
     file.refuse(_guesses(state, file.config) if hardware else ())
     if state.unseen_kinds and not config.allow_unseen_kinds:
         problem = (
-            f"A pour of {', '.join(map(repr, state.unseen_kinds))} counted next to nothing, so that kind may not stand "
+            f"A pour of {', '.join(map(repr, state.unseen_kinds))} counted next to nothing, or only faint items, so that kind may not stand "
             "out from the belt, and could ride into the good bin unseen. Use a belt of another colour and pour it "
             "again, or set 'allow_unseen_kinds: true'."
         )
@@ -121,7 +121,7 @@ def run_capture(config: Path, source_path: Path | None, label: str, out: Path, g
     if not writer.saved:
         raise InputError(f"No item was captured. {pour.why_so_few()}")
     if pour.was_seen is False:
-        log.warning(f"Next to nothing was counted. {pour.why_so_few()}")
+        log.warning(f"This kind is not seen well, so no real flap will be driven. {pour.why_so_few()}")
 
 
 def run_record(

@@ -58,7 +58,7 @@ def print_summary(tally: Tally, machine: Machine, camera: Camera | None = None) 
 def _troubles(machine: Machine) -> dict[str, list[str]]:
     details = defaultdict(list)
     for (name, fault), lasted_s in machine.troubles.items():
-        details[fault].append(f"{name} for {lasted_s:.1f} s")
+        details[fault].append(f"{name} for {max(lasted_s, 0.1):.1f} s")
     for lane in machine.lanes:
         if lane.trouble in ("kind_unseen", "kind_faint"):
             details[lane.trouble] += [

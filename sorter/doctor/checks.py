@@ -89,7 +89,7 @@ def picture(source: Source, rehearsal: Rehearsal) -> str:
 
 def kinds(config: Config, rehearsal: Rehearsal, poured_unseen: list[str]) -> str:
     unseen = [f"'{label}' on lane '{lane.config.name}'" for lane in rehearsal.lanes for label in lane.unseen_kinds]
-    unseen += [f"'{label}', of which a pour counted next to nothing" for label in poured_unseen]
+    unseen += [f"'{label}', which was hardly seen when it was poured" for label in poured_unseen]
     if unseen and not config.allow_unseen_kinds:
         raise InputError(
             f"These do not stand out from the belt, so no real flap will be driven: {'; '.join(unseen)}. "

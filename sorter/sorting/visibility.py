@@ -28,12 +28,12 @@ def taught_colours(model: Model) -> dict[str, Colour]:
     return {label: _centre(likeness) for label, likeness in likenesses if likeness and likeness.area_range_mm2}
 
 
+def is_unseen(colour: Colour, background: Background) -> bool:
+    return bool((background.contrast_of(np.array(colour)) < SAFE_CONTRAST).mean() > HIDING_SHARE)
+
+
 def unseen_kinds(colours: dict[str, Colour], background: Background) -> list[str]:
-    return [
-        label
-        for label, colour in colours.items()
-        if (background.contrast_of(np.array(colour)) < SAFE_CONTRAST).mean() > HIDING_SHARE
-    ]
+    return [label for label, colour in colours.items() if is_unseen(colour, background)]
 
 
 def _centre(likeness: Likeness) -> Colour:

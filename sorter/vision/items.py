@@ -19,7 +19,7 @@ class State(Enum):
     GONE = auto()  # it never rode the belt
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, weakref_slot=True)
 class Item:
     """Places along the belt are in belt pixels less the odometer."""
 

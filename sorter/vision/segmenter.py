@@ -18,6 +18,7 @@ STRAY_PIXEL_SHARE = 0.005
 # A sensor's noise changes a picture by more than the first on average, and whatever moves by the second somewhere.
 REPEAT_MEAN_LEVELS, REPEAT_LEVELS = 0.5, 12
 REPEAT_SHARE = 0.4
+EDGE_CELL_SHARE = 0.8
 HOLE_DEPTH = 1.1 * STEPS_PER_LOG_UNIT  # a third of the belt's brightness; ribs are shallower
 PATTERN_EVERY_S = 3.0
 LEARN_EVERY_S, CALM_LEARN_EVERY_S = 0.3, 1.5
@@ -123,16 +124,20 @@ class Segmenter:
     def is_repeat(self, frame: Frame, previous: Frame) -> bool:
         """A repeat would pass for a stopped belt."""
         region = self._region
-        if frame.is_fresh:
+        if frame.is_fresh or self._last is None:
             return False
         line = region.middle_line(frame)
         change = cv2.norm(line, region.middle_line(previous), cv2.NORM_L1) / line.size
         # A codec goes on refining a repeated picture, but changes it far less than a step of the belt does.
         usual, self._usual_change = self._usual_change, self._usual_change + (change - self._usual_change) / 8
-        if change > min(max(REPEAT_SHARE * usual, REPEAT_MEAN_LEVELS), 3 * REPEAT_MEAN_LEVELS):
+        if change > min(max(REPEAT_SHARE * usual, REPEAT_MEAN_LEVELS), 4 * REPEAT_MEAN_LEVELS):
             return False
         cells = region.cells(frame)
         return cv2.norm(cells, region.cells(previous), cv2.NORM_INF) <= REPEAT_LEVELS and not _picture_fault(cells)
+
+    def shows_load(self, frame: Frame) -> bool:
+        contrast = self.background.contrast_of(exact_shade_and_tint(self._region.cells(frame)))
+        return cv2.hasNonZero(solid(cv2.compare(contrast, STANDS_OUT, cv2.CMP_GT)))
 
     def look(self, frame: Frame, time_s: float) -> Look | None:
         """None while there is a `picture_fault`."""
@@ -145,7 +150,9 @@ class Segmenter:
             self._pattern, self._pattern_s = belt_pattern(cells[..., 0]), time_s
             self.background = Background(cells, self._pattern, self._region)
         difference, contrast = self.background.compare(cells)
-        load = solid(cv2.compare(contrast, STANDS_OUT, cv2.CMP_GT))
+        # A small thing covers the cells at its edge only in part, so those need a little less.
+        near_limit = cv2.dilate(cv2.compare(contrast, STANDS_OUT, cv2.CMP_GT), _RIM)
+        load = solid(cv2.compare(contrast, EDGE_CELL_SHARE * STANDS_OUT, cv2.CMP_GT) & near_limit)
         # Until the noise is known, what barely stands out may be only that, as under a lamp that flickers.
         sure = solid(cv2.compare(contrast, CLEAR_CONTRAST, cv2.CMP_GT)) if self.is_young else load
         near_load = cv2.dilate(sure, _SURROUNDINGS)

@@ -74,7 +74,11 @@ class Tracker:
         self._follow_geometry()
         step_px, self._travel_px = abs(travel_px - self._travel_px), travel_px
         gone_px = self._geometry.exit_px - travel_px + SLIP_SHARE * self._region.length_px
-        self._tracks = [t for t in self._tracks if t.item.tail_px < gone_px and t.item.state is not State.GONE]
+        self._tracks = [
+            t
+            for t in self._tracks
+            if t.item.state is State.NEW or (t.item.tail_px < gone_px and t.item.state is not State.GONE)
+        ]
         boxes = [self._geometry.place_of(blob, travel_px) for blob in look.blobs]
         news, blobs_on = self._follow(look.blobs, boxes, step_px)
         may_examine = abs(travel_px - self._examined_at_px) >= EXAMINE_EVERY_SHARE * self._region.length_px
@@ -176,7 +180,14 @@ class Tracker:
         if item.state is State.GONE or ridden_px < 2 * cell:
             return
         least_share = DUST_SHARE if track.piece.is_single else WEDGE_SHARE
-        if not track.seen_px or track.slip_px < -0.7 * ridden_px - cell:
+        if (
+            item.state is State.NEW
+            and not track.seen_px
+            and item.tail_px + self._travel_px > self._geometry.exit_px - 2 * cell
+        ):
+            item.state = State.UNCLEAR if track.piece.is_clear else State.GONE  # it left before a second look
+            track.seen_px, track.missed_px = cell, cell / 2
+        elif not track.seen_px or track.slip_px < -0.7 * ridden_px - cell:
             item.state, self.strays = State.GONE, self.strays + 1
         elif (
             track.missed_px > min(track.seen_px, LOST_SHARE * self._region.length_px)

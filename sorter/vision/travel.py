@@ -38,6 +38,9 @@ class Travel(Protocol):
         `is_wary` says that the frame's time is in doubt, so that no shift is more expected than another.
         """
 
+    def suspect_standstill(self) -> None:
+        """The belt may still be where it was last seen."""
+
 
 class Reference(NamedTuple):
     detail: Detail
@@ -86,6 +89,8 @@ class PictureTravel:
                         return None
                     continue
                 if abs(step_px) >= self._cell:
+                    if is_measured:  # so old a picture has more likely matched another item
+                        continue
                     odometer.forget_speed()
             if not is_measured:
                 odometer.resume(reference.detail.time_s, reference.travel_px)
@@ -103,6 +108,9 @@ class PictureTravel:
             self._assumed.clear()
         self._assumed.append(Reference(detail, expected_px))
         return expected_px
+
+    def suspect_standstill(self) -> None:
+        self._is_standing = True
 
     def _references(self, expected_px: float) -> list[tuple[Reference, bool]]:
         """The best first. While a measured one is still in view, a spell with no reading costs nothing."""
@@ -173,6 +181,7 @@ class EncoderTravel:
         self.odometer = Odometer(error_px, region.length_px)
         self.fault: str | None = None
         self._slack_px = 2 * (region.cell_px + encoder.step_mm / region.mm_per_pixel)
+        self._has_disagreed = False
         self._origin_mm: float | None = None
         self._agreed_px: tuple[float, float] | None = None  # the two readings, when they were last compared
 
@@ -192,10 +201,16 @@ class EncoderTravel:
             self._compare(travel_px, seen_px)
         return travel_px
 
+    def suspect_standstill(self) -> None:
+        self._pictures.suspect_standstill()
+
     def _compare(self, travel_px: float, seen_px: float) -> None:
         before_px = self._agreed_px = self._agreed_px or (travel_px, seen_px)
         counted_px, shown_px = travel_px - before_px[0], seen_px - before_px[1]
         if abs(counted_px - shown_px) > self._slack_px + ENCODER_SLIP_SHARE * abs(shown_px):
-            self.fault, self._agreed_px = self._pictures.fault or "encoder_disagrees", None
+            # Once may be the pictures' mistake.
+            if self._has_disagreed:
+                self.fault = self._pictures.fault or "encoder_disagrees"
+            self._has_disagreed, self._agreed_px = True, (travel_px, seen_px)
         elif abs(shown_px) > self._region.length_px / 2:
-            self.fault, self._agreed_px = self._pictures.fault, None
+            self.fault, self._agreed_px, self._has_disagreed = self._pictures.fault, None, False

@@ -62,6 +62,16 @@ def test_a_pour_that_counts_nothing_bars_real_flaps_until_one_succeeds(sorter, f
     assert RunOptions(config, gpio="hardware").prepared()
 
 
+def test_a_pour_of_items_that_barely_show_bars_real_flaps_too(sorter, filmed, tmp_path):
+    config = filmed("dark", "--only", "bad_state")
+    sorter("capture", "--config", config, "--label", "black", "--out", tmp_path / "crops")
+    assert Home(config).state().unseen_kinds == ["black"]
+
+
+def test_a_compressed_film_of_a_plain_belt_raises_no_fault(sorter, filmed):
+    assert "Fault" not in sorter("run", "--config", filmed("plain")).stdout
+
+
 def test_a_pour_that_keeps_nothing_gives_the_reason(sorter, filmed, tmp_path):
     config = filmed("plain")
     settings = yaml.safe_load(config.read_text())

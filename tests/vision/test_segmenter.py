@@ -53,6 +53,7 @@ def test_a_pale_thing_stands_out_if_it_is_broad_and_no_stain(radii, level, found
 
 def test_only_a_frame_of_a_recording_can_be_a_repeat():
     segmenter, first = Segmenter(region()), Frame(picture(0, OVAL), 0)
+    segmenter.look(first, 0)
     assert segmenter.is_repeat(Frame(first.pixels, 1), first)
     assert not segmenter.is_repeat(Frame(first.pixels, 1, is_fresh=True), first)
     assert not segmenter.is_repeat(Frame(picture(1, OVAL), 1), first)

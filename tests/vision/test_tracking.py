@@ -29,8 +29,10 @@ def test_a_flash_is_no_item():
     assert states(lambda number: [((250, 25), (18, 10))] * (40 <= number < 44)) == ["RIDING"] * 4
 
 
-def test_a_crumb_among_large_items_is_debris():
-    assert states(lambda number: [((10 * (number - 55), 25), (4, 4))]) == ["DEBRIS"] + ["RIDING"] * 4
+def test_a_crumb_among_large_items_is_guarded_and_not_counted():
+    _, items, departed = watched(lambda number: [*file_of(number, count=4), ((10 * (number - 55), 25), (4, 4))], 110)
+    assert sum(item.counts for item in items) == 4
+    assert len(departed) > 1 or any(item.state is State.DEBRIS for item in items)
 
 
 def test_an_item_longer_than_the_region_is_counted_once_and_is_unclear():

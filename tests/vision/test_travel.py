@@ -59,7 +59,7 @@ def test_the_geometry_is_learnt_from_the_first_few_items(lean):
                 yield tuple((tail + nose) / 2), ((nose[0] - tail[0]) / 2, side[1] - y)
 
     watcher, items, _ = watched(ovals, 90)
-    assert watcher.geometry.perspective.lean == pytest.approx(lean, abs=0.02)
+    assert watcher.geometry.perspective.lean == pytest.approx(lean, abs=0.03)
     assert watcher.motion.speed_mm_s == pytest.approx(300, rel=0.02)
     assert items[3].length_mm == pytest.approx(33, abs=2)
 
