@@ -126,8 +126,10 @@ class Lane:
     def watch(self, frame: Frame) -> Report | None:
         now_s = frame.captured_s
         # The belt may have slowed since the last look, so the flap does not move on old news.
-        move = next((move for move in self._moves if 0 < move.time_s - now_s < LOOK_BEFORE_MOVE_S), None)
-        stale_after_s = math.inf if move is None else SHUTS_ON_NEWS_S if move.bin == REJECT else OPENS_ON_NEWS_S
+        stale_after_s = math.inf
+        for move in self._moves:
+            if 0 < move.time_s - now_s < LOOK_BEFORE_MOVE_S:
+                stale_after_s = min(stale_after_s, SHUTS_ON_NEWS_S if move.bin == REJECT else OPENS_ON_NEWS_S)
         return self.watcher.watch(frame, now_s - self._latency_s, stale_after_s)
 
     def judge(self, report: Report | None, frame: Frame) -> bool:

@@ -164,16 +164,15 @@ class Machine:
         if self.is_blind:
             return
         is_upset, elapsed_s, self._frame_s = False, frame.captured_s - self._frame_s, frame.captured_s
-        were_cruising = [lane.watcher.is_cruising for lane in self.lanes]
         # All lanes are watched before any is judged, since a network pushes everything else out of the caches.
-        reports = [lane.watch(frame) for lane in self.lanes]
-        for index, lane in enumerate(self.lanes):
-            if lane.judge(reports[index], frame):
+        watched = [(lane, lane.watcher.is_cruising, lane.watch(frame)) for lane in self.lanes]
+        for index, (lane, was_cruising, report) in enumerate(watched):
+            if lane.judge(report, frame):
                 lane.report_passed(self.timer.replan(index, lane.plan))
-            is_upset |= were_cruising[index] and not lane.watcher.is_cruising
-            if (trouble := lane.trouble) != self._lane_troubles[index]:
-                self._trouble_changed(index, lane)
-            if trouble and lane.config.enabled:
+            if report:
+                is_upset |= was_cruising and not lane.watcher.is_cruising
+                self._note_trouble(index, lane)
+            if (trouble := self._lane_troubles[index]) and lane.config.enabled:
                 self.troubles[lane.config.name, trouble] += elapsed_s
         # A knock to the camera looks like a jolt of the belt.
         if is_upset or frame.captured_s >= self._pose_due_s:
@@ -198,6 +197,7 @@ class Machine:
         pose.check(frame)
         for index, lane in enumerate(self.lanes) if before != (pose.shift_px, pose.is_lost) else ():
             lane.follow(pose)
+            self._note_trouble(index, lane)
             self.timer.replan(index, lane.plan)
 
     def _hear(self, court: Court, frame: Frame) -> None:
@@ -216,8 +216,10 @@ class Machine:
                     yield frame
                 tend()
 
-    def _trouble_changed(self, index: int, lane: Lane) -> None:
-        trouble = self._lane_troubles[index] = lane.trouble
+    def _note_trouble(self, index: int, lane: Lane) -> None:
+        if (trouble := lane.trouble) == self._lane_troubles[index]:
+            return
+        self._lane_troubles[index] = trouble
         facts = {"lane": lane.config.name, "at_s": round(self.clock.now_s(), 2)}
         if trouble:
             log.warning("rejecting everything" if lane.fault else "not seeing well", cause=trouble, **facts)

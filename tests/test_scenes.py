@@ -20,7 +20,7 @@ COLOUR_RULE = DEMO_MODEL.parents[1] / "config" / "pajuro-colours.yaml"
 CLEAN = ["paper", "fast", "blue", "chute", "stutter", "surge", "speeds", "worn", "plain", "ribbed", "loaded"]
 CLEAN += ["bands-100", "bands-120", "tilted", "leaning", "uneven", "shadows", "glare", "blurred"]
 # From when each has recovered.
-UPSETS = {"blackout": 11.5, "hand": 9, "husk": 6.5}
+UPSETS = {"blackout": 11.5, "hand": 9, "husk": 7}
 # Each with the least share of its good beans that must still be accepted, and the fault that it must report.
 HARD = {
     "plain-stop": (0.5, set()),

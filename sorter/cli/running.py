@@ -67,9 +67,9 @@ def _check_calibration(file: ConfigFile, state: State, config: Config, hardware:
     file.refuse(_guesses(state, file.config) if hardware else ())
     if state.unseen_kinds and not config.allow_unseen_kinds:
         problem = (
-            f"A pour of {', '.join(map(repr, state.unseen_kinds))} counted next to nothing, or only faint items, so that kind may not stand "
-            "out from the belt, and could ride into the good bin unseen. Use a belt of another colour and pour it "
-            "again, or set 'allow_unseen_kinds: true'."
+            f"A pour of {', '.join(map(repr, state.unseen_kinds))} counted next to nothing, or only faint items. That "
+            "kind may not stand out from the belt, and could ride into the good bin unseen. Use a belt of another "
+            "colour and pour it again, or set 'allow_unseen_kinds: true'."
         )
         if hardware:
             raise InputError(problem)

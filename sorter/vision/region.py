@@ -79,7 +79,7 @@ class Region:
             pixels = frame.pixels.reshape(len(frame.pixels), -1, 4)[y : y + height, x // 2 : (x + width) // 2]
         else:
             pixels = frame.pixels[y : y + height, x : x + width]
-        if self.cell_px > 3:  # two linear steps take a fifth of the time of INTER_AREA
+        if self.cell_px > 2:  # two linear steps take a fifth of the time of INTER_AREA
             pixels = cv2.resize(pixels, (2 * size[0], 2 * size[1]))
         cells = cv2.resize(pixels, size)
         return self._turned(cv2.transform(cells, _YUYV_TO_BGR) if frame.is_yuyv else cells)
