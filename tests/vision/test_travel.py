@@ -61,7 +61,7 @@ def test_the_geometry_is_learnt_from_the_first_few_items(lean):
     watcher, items, _ = watched(ovals, 90)
     assert watcher.geometry.perspective.lean == pytest.approx(lean, abs=0.03)
     assert watcher.motion.speed_mm_s == pytest.approx(300, rel=0.02)
-    assert items[3].length_mm == pytest.approx(33, abs=2)
+    assert items[4].length_mm == pytest.approx(39, abs=2)  # earlier ones were measured before it was known
 
 
 @given(st.floats(-0.4, 0.4), st.floats(-0.3, 0.3), st.floats(-0.2, 0.2))
